@@ -1,0 +1,142 @@
+# The wrapper around llama.cpp. `llama-build stage` copies it into each wheel's project, whose
+# pyproject.toml sets:
+#
+#   WHEEL_KIND        core, bundled, backend or checks
+#   WHEEL_PACKAGE     the import package, which receives the manifest
+#   WHEEL_LIBDIR      where the libraries go
+#   WHEEL_MODULE      backend: the ggml target to ship
+#   WHEEL_DEFINITION  bundled: the macro that shows the accelerator to be on
+#   WHEEL_RPATH       further folders to search, relative to the libraries
+#   WHEEL_FILES       libraries to copy in from an SDK, with their WHEEL_LICENSES
+cmake_minimum_required(VERSION 3.21...3.31)
+project(llama_cpp_wheel LANGUAGES C CXX)
+
+if(NOT WHEEL_KIND)
+  message(FATAL_ERROR "This file builds a staged project. Try: llama-build stage cpu --out DIR")
+endif()
+set(upstream "${PROJECT_SOURCE_DIR}/vendor/llama.cpp")
+
+# A wheel cannot hold symlinks, so versioned names would store each library three times.
+set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(BUILD_SHARED_LIBS ON)
+
+# Inside someone's repository, git would report that repository's commit as llama.cpp's.
+set(GIT_EXE OFF)
+set(GIT_EXECUTABLE OFF)
+set(CMAKE_DISABLE_FIND_PACKAGE_Git ON)
+
+if(NOT MSVC)
+  foreach(flag IN ITEMS
+      "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=." "-ffile-prefix-map=${PROJECT_BINARY_DIR}=build"
+      -ffunction-sections -fdata-sections)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flag}>")
+  endforeach()
+endif()
+
+add_subdirectory("${upstream}" llama.cpp EXCLUDE_FROM_ALL)
+
+set(libraries "")
+set(modules "")
+if(WHEEL_KIND STREQUAL "backend")
+  if(NOT TARGET "${WHEEL_MODULE}")
+    message(FATAL_ERROR "The backend is off: llama.cpp was configured without ${WHEEL_MODULE}.")
+  endif()
+  set(modules "${WHEEL_MODULE}")
+elseif(WHEEL_KIND STREQUAL "checks")
+  add_library(kernel-tests MODULE support/kernel-tests.cpp)
+  target_include_directories(kernel-tests PRIVATE "${upstream}/tests")
+  target_compile_features(kernel-tests PRIVATE cxx_std_17)
+  find_package(Threads REQUIRED)
+  target_link_libraries(kernel-tests PRIVATE ggml Threads::Threads)
+  set(libraries kernel-tests)
+else()
+  if(WHEEL_DEFINITION)
+    # Old sources only warn when an SDK is missing, and then build for the CPU.
+    get_directory_property(definitions DIRECTORY "${upstream}" COMPILE_DEFINITIONS)
+    get_target_property(ggml_definitions ggml COMPILE_DEFINITIONS)
+    if(NOT WHEEL_DEFINITION IN_LIST definitions AND NOT WHEEL_DEFINITION IN_LIST ggml_definitions)
+      message(FATAL_ERROR "The backend is off: llama.cpp was configured without ${WHEEL_DEFINITION}.")
+    endif()
+  endif()
+
+  # The multimodal library, in sources that have no option for building it alone.
+  if(NOT TARGET mtmd AND EXISTS "${upstream}/tools/mtmd")
+    foreach(name IN ITEMS LLAMA_INSTALL_VERSION LLAMA_VERSION_BASE LLAMA_VERSION_MAJOR)
+      get_directory_property(${name} DIRECTORY "${upstream}" DEFINITION ${name})
+    endforeach()
+    add_subdirectory("${upstream}/tools/mtmd" mtmd EXCLUDE_FROM_ALL)
+  elseif(NOT TARGET mtmd AND EXISTS "${upstream}/examples/llava")
+    add_subdirectory("${upstream}/examples/llava" llava EXCLUDE_FROM_ALL)
+    set_target_properties(llava_shared PROPERTIES OUTPUT_NAME llava)
+  endif()
+
+  foreach(target IN ITEMS llama ggml ggml-base mtmd llava_shared)
+    if(TARGET ${target})
+      get_target_property(type ${target} TYPE)
+      if(type STREQUAL "SHARED_LIBRARY")
+        list(APPEND libraries ${target})
+      endif()
+    endif()
+  endforeach()
+
+  if(WHEEL_KIND STREQUAL "core")
+    get_directory_property(targets DIRECTORY "${upstream}/ggml/src" BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+      get_target_property(type ${target} TYPE)
+      if(type STREQUAL "MODULE_LIBRARY" AND target MATCHES "^ggml-cpu")
+        list(APPEND modules ${target})
+      endif()
+    endforeach()
+    if(NOT modules)
+      message(FATAL_ERROR "llama.cpp was configured without a CPU module.")
+    endif()
+  endif()
+endif()
+set(shipped ${libraries} ${modules})
+
+if(APPLE)
+  set(origin "@loader_path")
+else()
+  set(origin "$ORIGIN")
+endif()
+list(TRANSFORM WHEEL_RPATH PREPEND "${origin}/" OUTPUT_VARIABLE rpath)
+list(PREPEND rpath "${origin}")
+set_target_properties(${shipped} PROPERTIES
+  INSTALL_RPATH "${rpath}" BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH OFF)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_library(manylinux STATIC support/manylinux.cpp)
+  foreach(target IN LISTS shipped)
+    target_link_libraries(${target} PRIVATE manylinux pthread dl)
+    target_link_options(${target} PRIVATE
+      "LINKER:--gc-sections,--as-needed,--no-undefined,--exclude-libs,ALL"
+      "$<$<CONFIG:Release>:LINKER:--strip-all>"
+      "-Wl,--version-script=${PROJECT_SOURCE_DIR}/support/exports.map")
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS
+      "${PROJECT_SOURCE_DIR}/support/exports.map")
+  endforeach()
+endif()
+
+add_custom_target(wheel ALL)
+add_dependencies(wheel ${shipped})
+install(TARGETS ${shipped}
+  LIBRARY DESTINATION "${WHEEL_LIBDIR}" RUNTIME DESTINATION "${WHEEL_LIBDIR}")
+foreach(file IN LISTS WHEEL_FILES)
+  get_filename_component(name "${file}" NAME)
+  file(REAL_PATH "${file}" file)
+  install(PROGRAMS "${file}" DESTINATION "${WHEEL_LIBDIR}" RENAME "${name}")
+endforeach()
+foreach(folder IN LISTS WHEEL_LICENSES)
+  install(DIRECTORY "${folder}" DESTINATION "${SKBUILD_METADATA_DIR}/licenses")
+endforeach()
+
+# The manifest gains what only CMake knows: the compiler that it found and the modules that it made.
+file(READ manifest.json manifest)
+string(JSON manifest SET "${manifest}" compiler
+  "\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+list(TRANSFORM modules REPLACE "(.+)" "\"$<TARGET_FILE_NAME:\\1>\"")
+list(JOIN modules "," modules)
+string(JSON manifest SET "${manifest}" modules "[${modules}]")
+file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/manifest.json" CONTENT "${manifest}\n")
+install(FILES "${PROJECT_BINARY_DIR}/manifest.json" DESTINATION "${WHEEL_PACKAGE}")

@@ -1,0 +1,3 @@
+from llama_build.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Builds: from plans to verified wheels in the output folder."""

@@ -1,0 +1,46 @@
+"""The environment of a compile. It is made from nothing, so no stray variable changes a wheel."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from llama_build.build.log import NINJA_STATUS
+from llama_build.toolchain.base import Tools
+
+_KEPT = ("HOME", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "SYSTEMROOT", "COMSPEC", "PATHEXT")
+# What the system toolchain itself may need in order to run or to find an SDK.
+_SYSTEM = ("LD_LIBRARY_PATH", "DEVELOPER_DIR", "SDKROOT")
+_STRAY = re.compile(
+    r"CMAKE_\w+|SKBUILD_\w+|(C|CXX|CPP|LD|CUDA|HIP|ARCH)FLAGS|CC|CXX|CUDACXX|CUDAARCHS|FORCE_CMAKE"
+    r"|CPATH|C(PLUS)?_INCLUDE_PATH|MACOSX_DEPLOYMENT_TARGET|SOURCE_DATE_EPOCH"
+)
+
+
+def ignored(environ: Mapping[str, str], toolchain: str) -> list[str]:
+    """The variables that the user may expect to matter, and that will not."""
+    honoured = ("CC", "CXX") if toolchain == "system" else ()
+    return sorted(n for n, v in environ.items() if v and _STRAY.fullmatch(n) and n not in honoured)
+
+
+def for_compile(
+    tools: Tools, toolchain: str, sdks: Iterable[Path], jobs: int, temporary: Path
+) -> dict[str, str]:
+    kept = (*_KEPT, *(_SYSTEM if toolchain == "system" else ()))
+    return {
+        **{name: os.environ[name] for name in kept if name in os.environ},
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
+        "PATH": os.pathsep.join([*(str(sdk / "bin") for sdk in sdks), *tools.path]),
+        "LC_ALL": "C",
+        "NO_COLOR": "1",
+        "PYTHONUNBUFFERED": "1",
+        "SOURCE_DATE_EPOCH": "315532800",
+        "NINJA_STATUS": NINJA_STATUS,
+        "CMAKE_EXECUTABLE": str(tools.cmake),
+        "CMAKE_GENERATOR": "Ninja",
+        "CMAKE_MAKE_PROGRAM": str(tools.ninja),
+        "CMAKE_BUILD_PARALLEL_LEVEL": str(jobs),
+        **tools.env,
+    }

@@ -1,0 +1,44 @@
+"""The command line, and the one place where errors become messages and exit codes."""
+
+from __future__ import annotations
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from llama_build.cli.arguments import parse
+from llama_build.errors import LlamaBuildError, PrerequisiteError
+from llama_build.progress import redact
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        arguments = parse(argv)
+
+        from llama_build.cli import commands
+
+        getattr(commands, arguments.handler)(arguments)
+        sys.stdout.flush()
+    except LlamaBuildError as error:
+        return _report(error)
+    except KeyboardInterrupt:
+        print("\nInterrupted. Run the same command to resume.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        cure = "check the path, its permissions and the free space (llama-build cache prune)"
+        return _report(PrerequisiteError(f"{error}.", cure))
+    return 0
+
+
+def _report(error: LlamaBuildError) -> int:
+    print(redact(f"error: {error}"), file=sys.stderr)
+    if error.cure:
+        print(redact("try:   " + error.cure.replace("\n", "\n       ")), file=sys.stderr)
+    return error.exit_code

@@ -1,0 +1,138 @@
+"""Each command: one call into the API, and its result on standard output."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+from llama_build import api, settings
+from llama_build.build.pipeline import refusal
+from llama_build.cli import render
+from llama_build.plan import shell
+from llama_build.verify.report import as_json
+
+
+def _settings(arguments: Namespace) -> Any:
+    return {k: v for k, v in vars(arguments).items() if k in api.Settings.__annotations__}
+
+
+def _plan(arguments: Namespace) -> Any:
+    pairs = {name: dict(getattr(arguments, name) or ()) for name in ("options", "defines")}
+    return _settings(arguments) | pairs
+
+
+def _dump(data: object) -> None:
+    print(json.dumps(data, indent=2, default=str))
+
+
+def backends(arguments: Namespace) -> None:
+    found = api.backends(**_settings(arguments))
+    if not arguments.json:
+        return render.backends(found)
+    keys = ("name", "aliases", "summary", "platforms", "layout")
+    option_keys = ("name", "help", "default", "choices")
+    listed = [
+        {key: getattr(backend, key) for key in keys}
+        | {"options": [{key: getattr(o, key) for key in option_keys} for o in backend.options]}
+        for backend in found
+    ]
+    return _dump({"backends": listed})
+
+
+def flags(arguments: Namespace) -> None:
+    found = api.flags(arguments.backend, **_plan(arguments))
+    if arguments.json:
+        _dump(asdict(found))
+        return
+    for warning in found.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    value = shell.cmake_args(found.defines)
+    if arguments.shell:
+        for name, text in {"CMAKE_ARGS": value, **found.env}.items():
+            print(shell.assignment(name, text, arguments.shell))
+    else:
+        print(value)
+        for name, text in found.env.items():
+            print(f"note: also set {name}={text}", file=sys.stderr)
+
+
+def stage(arguments: Namespace) -> None:
+    folder = api.stage(arguments.backend, arguments.out, **_plan(arguments))
+    print(json.dumps({"path": str(folder)}) if arguments.json else folder)
+
+
+def build(arguments: Namespace) -> None:
+    result = api.build(
+        *arguments.backends,
+        out=arguments.out,
+        verify=not arguments.no_verify,
+        model=arguments.model,
+        full=arguments.full,
+        require_device=arguments.require_device,
+        **_plan(arguments),
+    )
+    if arguments.json:
+        reports = [as_json(report) for report in result.reports]
+        _dump({"wheels": result.wheels, "reports": reports, "install": result.install})
+    else:
+        render.built(result)
+
+
+def verify(arguments: Namespace) -> None:
+    reports = api.verify(
+        *arguments.wheels,
+        only=[name for names in arguments.only or () for name in names.split(",")],
+        model=arguments.model,
+        full=arguments.full,
+        **_settings(arguments),
+    )
+    if arguments.json:
+        _dump({"wheels": [as_json(report) for report in reports]})
+    else:
+        for report in reports:
+            render.report(report)
+    if error := refusal(reports, arguments.require_device):
+        raise error
+
+
+def _pins(arguments: Namespace, pins: list[api.Pin]) -> None:
+    listed = [asdict(pin) | {"patches": [patch.name for patch in pin.patches]} for pin in pins]
+    if arguments.json:
+        _dump({"sources": listed})
+    else:
+        rows = [(p["name"], str(p["path"] or p["sha256"][:16]), " ".join(p["patches"])) for p in listed]
+        render.table([("SOURCE", "SHA256 OR PATH", "PATCHES"), *rows])
+
+
+def source_list(arguments: Namespace) -> None:
+    _pins(arguments, api.sources(**_settings(arguments)))
+
+
+def source_pin(arguments: Namespace) -> None:
+    pin = api.pin_source(arguments.version, **_settings(arguments))
+    _pins(arguments, [pin])
+    print(f"Build it with: llama-build build --source {pin.name}", file=sys.stderr)
+
+
+def source_export(arguments: Namespace) -> None:
+    archive = api.export_source(arguments.out, **_settings(arguments))
+    print(json.dumps({"path": str(archive)}) if arguments.json else archive)
+
+
+def _entries(arguments: Namespace, entries: list[api.CacheEntry], heading: str) -> None:
+    root = settings.load(_settings(arguments)).cache
+    if arguments.json:
+        _dump({"path": root, "entries": [asdict(entry) for entry in entries]})
+    else:
+        render.cache(f"{heading} {root}", entries)
+
+
+def cache_show(arguments: Namespace) -> None:
+    _entries(arguments, api.cache_entries(**_settings(arguments)), "In")
+
+
+def cache_prune(arguments: Namespace) -> None:
+    _entries(arguments, api.prune_cache(arguments.days, **_settings(arguments)), "Removed from")

@@ -1,0 +1,68 @@
+"""Results as plain text. Nothing is wrapped or cut, so names and commands can be copied."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from llama_build import api
+from llama_build.plugin import PLATFORMS, Backend
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+
+
+def _short(path: Path) -> str:
+    return str(path).removeprefix(f"{Path.cwd()}{os.sep}")
+
+
+def backends(found: Sequence[Backend]) -> None:
+    for backend in found:
+        aliases = f" (also {', '.join(backend.aliases)})" if backend.aliases else ""
+        platforms = "all" if backend.platforms == PLATFORMS else ", ".join(backend.platforms)
+        print(f"{backend.name}{aliases}: {backend.summary}")
+        print(f"  layout: {backend.layout}; platforms: {platforms}")
+        for option in backend.options:
+            default = f" Default: {option.default}." if option.default else ""
+            values = "|".join(option.choices) or "VALUE"
+            print(f"  -o {option.name}={values}\n      {option.help}.{default}")
+
+
+def report(found: api.Report) -> None:
+    print(f"{_short(found.path)}  {size(found.path.stat().st_size)}  {found.verdict}")
+    rows = [
+        (c.name, c.status + (" (emulator)" if c.ran_on == "emulator" else ""), c.detail)
+        for c in found.checks
+    ]
+    table(rows, "  ")
+
+
+def built(result: api.BuildResult) -> None:
+    for found in result.reports:
+        report(found)
+    for wheel in () if result.reports else result.wheels:
+        print(f"{_short(wheel)}  {size(wheel.stat().st_size)}  not verified")
+    print("\nInstall with:")
+    for command in result.install:
+        print(f"  {command}")
+    if any("[" in command for command in result.install):
+        print("Then pass n_gpu_layers=-1: the bindings offload nothing by default.")
+
+
+def cache(heading: str, entries: Sequence[api.CacheEntry]) -> None:
+    print(f"{heading}: {size(sum(entry.size for entry in entries))}")
+    rows = [
+        (e.area, e.path.name, size(e.size), time.strftime("%Y-%m-%d", time.localtime(e.last_used)))
+        for e in entries
+    ]
+    if rows:
+        table([("AREA", "ENTRY", "SIZE", "LAST USED"), *rows], "  ")

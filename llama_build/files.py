@@ -1,0 +1,87 @@
+"""Hashing, and writing that never leaves half a file."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+
+def sha256(path: Path) -> str:
+    hasher = hashlib.sha256()
+    with path.open("rb") as stream:
+        while chunk := stream.read(1 << 20):
+            hasher.update(chunk)
+    return hasher.hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A stable hash of JSON-like data."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def digest_files(files: Mapping[str, Path]) -> str:
+    return digest({name: sha256(path) for name, path in files.items()})
+
+
+def walk(root: Path, keep: Callable[[str], bool] = lambda _: True) -> Iterator[tuple[str, Path]]:
+    """Each file under `root`, with its relative name. `keep` is asked about folders too."""
+    for folder, folders, names in os.walk(root):
+        base = Path(folder)
+        prefix = "" if base == root else f"{base.relative_to(root).as_posix()}/"
+        folders[:] = sorted(n for n in folders if n != "__pycache__" and keep(prefix + n))
+        yield from ((prefix + n, base / n) for n in sorted(names) if keep(prefix + n))
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_atomic(target: Path, content: bytes | Path) -> None:
+    """Gives `target` these bytes, or that file's, in one step."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    hidden = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        if not _write_unnamed(hidden, content):
+            with hidden.open("wb") as stream:
+                _fill(stream, content)
+        hidden.replace(target)
+    finally:
+        hidden.unlink(missing_ok=True)
+
+
+def _write_unnamed(path: Path, content: bytes | Path) -> bool:
+    """On Linux a file can be named only once it is whole, so even SIGKILL leaves no part."""
+    if flag := getattr(os, "O_TMPFILE", 0):
+        with suppress(OSError):
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                with os.fdopen(os.open(path.parent, flag | os.O_WRONLY, 0o666), "wb") as stream:
+                    _fill(stream, content)
+                    os.link(f"/proc/self/fd/{stream.fileno()}", path.name, dst_dir_fd=folder)
+                    return True
+            finally:
+                os.close(folder)
+    return False
+
+
+def _fill(stream: BinaryIO, content: bytes | Path) -> None:
+    if isinstance(content, bytes):
+        stream.write(content)
+    else:
+        with content.open("rb") as source:
+            shutil.copyfileobj(source, stream)
+    stream.flush()
+    os.fsync(stream.fileno())
+
+
+def write_json(target: Path, data: object) -> None:
+    write_atomic(target, json.dumps(data, indent=2).encode() + b"\n")

@@ -1,0 +1,65 @@
+"""ggml's backend registry, reached through the bindings' own handle to the library."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+from pathlib import Path
+from typing import Any, Iterator
+
+_POINTER, _SIZE, _TEXT = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p
+_LOG = ctypes.CFUNCTYPE(None, ctypes.c_int, _TEXT, _POINTER)
+_DEVICE_TYPES = {0: "cpu", 1: "gpu", 2: "igpu", 3: "accelerator"}
+
+
+class Ggml:
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self._library = library
+
+    def function(self, name: str, result: Any, *arguments: Any) -> Any:
+        """A C function with its own prototype, which leaves the bindings' untouched."""
+        return ctypes.CFUNCTYPE(result, *arguments)((name, self._library))
+
+    def load(self, module: Path) -> tuple[int | None, str]:
+        """Registers a module. Returns its registry, or None and what ggml logged."""
+        with self.captured_log() as log:
+            registry = self.function("ggml_backend_load", _POINTER, _TEXT)(os.fsencode(module))
+        return registry, " ".join("".join(log).split())
+
+    def cpu_registry(self) -> int | None:
+        found: int | None = self.function("ggml_backend_reg_by_name", _POINTER, _TEXT)(b"CPU")
+        return found
+
+    def devices(self, registry: int) -> list[dict[str, str]]:
+        found = []
+        for index in range(self.function("ggml_backend_reg_dev_count", _SIZE, _POINTER)(registry)):
+            device = self.function("ggml_backend_reg_dev_get", _POINTER, _POINTER, _SIZE)(
+                registry, index
+            )
+            name, description = (
+                self.function(f"ggml_backend_dev_{field}", _TEXT, _POINTER)(device)
+                .decode(errors="replace")
+                .strip()
+                for field in ("name", "description")
+            )
+            kind = self.function("ggml_backend_dev_type", ctypes.c_int, _POINTER)(device)
+            found.append(
+                {"name": name, "description": description, "type": _DEVICE_TYPES.get(kind, "other")}
+            )
+        return found
+
+    @contextlib.contextmanager
+    def captured_log(self) -> Iterator[list[str]]:
+        lines: list[str] = []
+        collect = _LOG(lambda level, text, data: lines.append(text.decode(errors="replace")))
+        set_log = self.function("ggml_log_set", None, _POINTER, _POINTER)
+        callback, data = _POINTER(), _POINTER()
+        with contextlib.suppress(AttributeError):  # Older sources cannot tell the current one.
+            get_log = self.function("ggml_log_get", None, _POINTER, _POINTER)
+            get_log(ctypes.byref(callback), ctypes.byref(data))
+        set_log(collect, None)
+        try:
+            yield lines
+        finally:
+            set_log(callback, data)

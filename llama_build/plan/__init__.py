@@ -1,0 +1,1 @@
+"""Plans: frozen data that says everything about one wheel. Planning runs nothing."""

@@ -1,0 +1,86 @@
+"""The [project] table of each kind of wheel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from llama_build import manifest
+from llama_build.plugin import Backend, Recipe
+from llama_build.registry import Registry
+from llama_build.settings import Settings
+from llama_build.source.model import Source, pin_hash
+
+_MARKERS = {
+    "linux-x86_64": ("linux", "x86_64"),
+    "linux-aarch64": ("linux", "aarch64"),
+    "windows-x86_64": ("win32", "AMD64"),
+    "macos-arm64": ("darwin", "arm64"),
+    "macos-x86_64": ("darwin", "x86_64"),
+}
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """What else could be built, which the bindings' wheel offers as extras."""
+
+    registry: Registry
+    releases: dict[str, tuple[str, str]]
+    """Each pinned release's version and hash."""
+    default: str
+
+    @classmethod
+    def of(cls, registry: Registry, settings: Settings) -> Catalog:
+        releases = {name: (pin.version, pin_hash(pin)) for name, pin in settings.pins.items()}
+        return cls(registry, releases, settings.default_source)
+
+    def requirement(self, backend: Backend, source: Source, building: Backend) -> str:
+        """The wheel that provides `backend`, for a user who holds `building`'s."""
+        own = source.provenance.version, source.provenance.hash
+        if backend.name == building.name and not source.facts.modular:
+            return f"{manifest.CORE}=={manifest.wheel_version(*own, backend.name)}"
+        if backend.layout == "bundled":
+            release = self.releases.get(backend.source, own)
+            return f"{manifest.CORE}=={manifest.wheel_version(*release, backend.name)}"
+        release = own if source.facts.modular else self.releases[self.default]
+        return f"{manifest.backend_package(backend.name)}=={manifest.wheel_version(*release)}"
+
+
+def bindings(
+    source: Source, version: str, backend: Backend, recipe: Recipe, catalog: Catalog
+) -> dict[str, Any]:
+    """Upstream's table, with our version and an extra for each backend."""
+    project = {key: value for key, value in source.project.items() if key != "dynamic"}
+    # No markers: an extra that cannot be met must fail the install, not fall back to the CPU.
+    extras = {
+        name: [] if other.layout == "core" else [catalog.requirement(other, source, backend)]
+        for name, other in sorted(catalog.registry.names.items())
+    }
+    required = [*project.get("dependencies", []), *recipe.requires]
+    for other in catalog.registry.backends if source.facts.modular else ():
+        for platform in other.default_on:
+            marker = "sys_platform == '{}' and platform_machine == '{}'".format(*_MARKERS[platform])
+            required.append(f"{catalog.requirement(other, source, backend)}; {marker}")
+    return project | {
+        "version": version,
+        "dependencies": required,
+        "optional-dependencies": project.get("optional-dependencies", {}) | extras,
+    }
+
+
+def companion(name: str, summary: str, source: Source, version: str) -> dict[str, Any]:
+    """For a wheel that goes with exactly one core."""
+    kept = ("requires-python", "license", "urls")
+    return {key: source.project[key] for key in kept if key in source.project} | {
+        "name": name,
+        "version": version,
+        "description": summary,
+        "dependencies": [f"{manifest.CORE}=={version}"],
+    }
+
+
+def accelerator(source: Source, version: str, backend: Backend, recipe: Recipe) -> dict[str, Any]:
+    package = manifest.backend_package(backend.name)
+    project = companion(package, f"For llama-cpp-python: {backend.summary}", source, version)
+    project["dependencies"] += recipe.requires
+    return project | {"entry-points": {manifest.ENTRY_POINTS: {backend.name: package}}}

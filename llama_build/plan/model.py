@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from llama_build.plugin import Backend, Recipe, Request
+from llama_build.source.model import Source
+
+Kind = Literal["core", "bundled", "backend", "checks"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    kind: Kind
+    backend: Backend
+    request: Request
+    recipe: Recipe
+    source: Source
+    defines: dict[str, str]
+    """All that CMake is told, but for this machine's paths."""
+    package: str
+    project: dict[str, Any]
+    manifest: dict[str, Any]
+    tag: str
+    warnings: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return "checks" if self.kind == "checks" else self.backend.name
+
+    @property
+    def version(self) -> str:
+        return str(self.project["version"])
+
+    @property
+    def filename(self) -> str:
+        name = str(self.project["name"]).replace("-", "_").lower()
+        return f"{name}-{self.version}-py3-none-{self.tag}.whl"

@@ -1,0 +1,95 @@
+"""Checks what the user asked for, `-o` and `-D`, against the backend and the source."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from llama_build.errors import InputError
+from llama_build.plugin import Backend, Defines
+from llama_build.source.model import Source
+
+_TRUE = ("ON", "TRUE", "YES", "Y")
+_FALSE = ("OFF", "FALSE", "NO", "N")
+
+# CMake's own variables that make sense here. CMake only warns about one that is mistyped.
+_LANGUAGES = ("C", "CXX", "CUDA", "HIP")
+_CMAKE = (
+    *(f"CMAKE_{lang}_{name}" for lang in _LANGUAGES for name in ("FLAGS", "FLAGS_RELEASE")),
+    *(f"CMAKE_{lang}_COMPILER_LAUNCHER" for lang in _LANGUAGES),
+    *(f"CMAKE_{lang}_{name}" for lang in _LANGUAGES[2:] for name in ("ARCHITECTURES", "COMPILER")),
+    *(f"CMAKE_{kind}_LINKER_FLAGS" for kind in ("EXE", "MODULE", "SHARED")),
+    "CMAKE_BUILD_TYPE",
+    "CMAKE_CUDA_HOST_COMPILER",
+    "CMAKE_INTERPROCEDURAL_OPTIMIZATION",
+    "CMAKE_OSX_ARCHITECTURES",
+    "CMAKE_OSX_DEPLOYMENT_TARGET",
+    "CMAKE_PREFIX_PATH",
+)
+
+
+def share_out(backends: Sequence[Backend], given: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Each backend's option values. An option must belong to at least one of them."""
+    known = {option.name for backend in backends for option in backend.options}
+    for name in given.keys() - known:
+        where = f"for {' and '.join(backend.name for backend in backends)}"
+        raise InputError.unknown("option", name, known, where)
+    return [_values(backend, given) for backend in backends]
+
+
+def _values(backend: Backend, given: Mapping[str, str]) -> dict[str, Any]:
+    values = {}
+    for option in backend.options:
+        text = given.get(option.name, option.default)
+        if option.choices and option.name in given:
+            choices = {choice.lower(): choice for choice in option.choices}
+            if text.lower() not in choices:
+                raise InputError.unknown(option.name, text, option.choices, f"for {backend.name}")
+            text = choices[text.lower()]
+        try:
+            values[option.name] = option.parse(text)
+        except ValueError as error:
+            raise InputError(
+                f"{option.name}={text} is not valid for {backend.name}: {error}.",
+                f"{option.name}: {option.help}",
+            ) from None
+    return values
+
+
+def is_on(value: str) -> bool:
+    return value.upper() not in (*_FALSE, "", "0", "IGNORE", "NOTFOUND")
+
+
+def as_text(value: str | bool) -> str:
+    word = str(value).upper()
+    return "ON" if word in _TRUE else "OFF" if word in _FALSE else str(value)
+
+
+def checked(defines: Defines, source: Source) -> dict[str, str]:
+    """`defines` as text, with booleans as ON and OFF. One that the source lacks is an error."""
+    variables = source.variables
+    # Beyond its options, a source reads names that are not llama.cpp's own, like GPU_TARGETS.
+    foreign = [n for n in variables.read if not re.match(r"(GGML|LLAMA|CMAKE|WHEEL)_", n)]
+    valid = {*variables.options, *foreign, *_CMAKE}
+    where = f"in llama-cpp-python {source.provenance.version}"
+    result = {}
+    for typed, value in defines.items():
+        name = re.sub(r":(BOOL|STRING|PATH|FILEPATH)$", "", typed)
+        if successor := variables.renamed.get(name):
+            raise InputError(f"{name} is no longer an option {where}.", f"use {successor}")
+        if name not in valid:
+            raise InputError.unknown("define", name, valid, where)
+        result[name] = as_text(value)
+    return result
+
+
+def refuse_conflicts(user: Mapping[str, str], fixed: Mapping[str, str], name: str) -> None:
+    """Refuses a define that would make the wheel something other than its name says."""
+    for key in sorted(user.keys() & fixed.keys()):
+        boolean = fixed[key] in ("ON", "OFF")
+        if (is_on(user[key]) != is_on(fixed[key])) if boolean else (user[key] != fixed[key]):
+            raise InputError(
+                f"-D {key}={user[key]} contradicts {name}, which needs {key}={fixed[key]}.",
+                "name the backend that you want, and use its options; see: llama-build backends",
+            )

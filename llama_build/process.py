@@ -1,0 +1,120 @@
+"""The one way that llama-build runs other programs: no shell, and no child left behind."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import llama_build
+from llama_build.errors import PrerequisiteError
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    output: str
+    """Standard output and standard error together; empty if they went to `on_line`."""
+    timed_out: bool = False
+
+    @property
+    def ending(self) -> str:
+        """How the process ended, in words."""
+        if self.status < 0:
+            with suppress(ValueError):
+                return f"was killed by {signal.Signals(-self.status).name}"
+        return f"exited with status {self.status}"
+
+
+def run(
+    command: Command,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    on_line: Callable[[str], None] | None = None,
+    own_group: bool = True,
+) -> Result:
+    """Runs `command` to its end. With `own_group`, stopping it stops its children too."""
+    try:
+        child = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.PIPE,  # Never written to; see `follow_parent`.
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=own_group,
+        )
+    except OSError as error:
+        raise PrerequisiteError(
+            f"cannot run {command[0]}: {error.strerror}.", "install it, or correct its path"
+        ) from None
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        _stop(child, own_group)
+
+    timer = threading.Timer(timeout or 0, expire)
+    lines: list[str] = []
+    with child:
+        try:
+            if timeout:
+                timer.start()
+            for line in child.stdout or ():
+                (on_line or lines.append)(line)
+            child.wait()
+        except BaseException:
+            _stop(child, own_group)
+            raise
+        finally:
+            timer.cancel()
+    return Result(child.returncode, "".join(lines), expired.is_set())
+
+
+def _stop(child: subprocess.Popen[str], own_group: bool) -> None:
+    if sys.platform == "win32" or not own_group:
+        child.kill()
+        return
+    # Ninja stops its compilers and removes their half-written output on SIGTERM only.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGTERM)
+        deadline = time.monotonic() + 3
+        while time.monotonic() < deadline:
+            child.poll()
+            os.killpg(child.pid, 0)
+            time.sleep(0.02)
+        os.killpg(child.pid, signal.SIGKILL)
+
+
+def worker(module: str, *arguments: str | Path) -> Command:
+    """The command that runs one of our modules, from this very copy of llama-build."""
+    start = Path(llama_build.__file__).with_name("worker.py")
+    return [sys.executable, "-X", "utf8", start, module, *arguments]
+
+
+def follow_parent() -> None:
+    """Makes a worker and its children stop when the parent dies, even by SIGKILL."""
+    lifeline = os.dup(0)
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), 0)
+
+    def watch() -> None:
+        os.read(lifeline, 1)
+        if sys.platform != "win32":
+            os.killpg(os.getpid(), signal.SIGTERM)
+        os._exit(130)
+
+    threading.Thread(target=watch, daemon=True).start()

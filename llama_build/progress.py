@@ -1,0 +1,109 @@
+"""Tells a person what is going on, on standard error."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[int, int], None]
+"""Takes the amount done and the total."""
+
+_URL_SECRETS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])([\w.-]+=)[^&\s'\"]+")
+
+
+def redact(text: str) -> str:
+    """Hides the user, password and query values of every URL."""
+    return _URL_SECRETS.sub(lambda match: f"{match[1]}***" if match[1] else "***@", text)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+
+
+class Progress:
+    """Says nothing; the base of those that do."""
+
+    def note(self, text: str) -> None:
+        pass
+
+    def warn(self, text: str) -> None:
+        self.note(f"warning: {text}")
+
+    @contextmanager
+    def step(self, title: str, unit: str = "files") -> Iterator[Advance]:
+        yield lambda done, total: None
+
+
+class Lines(Progress):
+    """Plain lines, for logs. GitHub and GitLab can fold each step."""
+
+    def note(self, text: str) -> None:
+        print(redact(text), file=sys.stderr, flush=True)
+
+    @contextmanager
+    def step(self, title: str, unit: str = "files") -> Iterator[Advance]:
+        start = last = time.monotonic()
+
+        def advance(done: int, total: int) -> None:
+            nonlocal last
+            now = time.monotonic()
+            if done and now - last >= 15:
+                last = now
+                left = duration((now - start) * (total - done) / done)
+                self.note(f"  {done}/{total} {unit}, about {left} left")
+
+        opening, closing = _group(title)
+        self.note(opening)
+        try:
+            yield advance
+            self.note(f"  done in {duration(time.monotonic() - start)}")
+        finally:
+            if closing:
+                self.note(closing())
+
+
+def _group(title: str) -> tuple[str, Callable[[], str] | None]:
+    if os.environ.get("GITHUB_ACTIONS"):
+        return f"::group::{title}", lambda: "::endgroup::"
+    if os.environ.get("GITLAB_CI"):
+        name = re.sub(r"\W+", "_", title, flags=re.ASCII)
+
+        def mark(edge: str) -> str:
+            return f"\x1b[0Ksection_{edge}:{int(time.time())}:{name}\r\x1b[0K"
+
+        return mark("start") + title, lambda: mark("end")
+    return title, None
+
+
+class Bar(Lines):
+    """A live bar, for terminals."""
+
+    @contextmanager
+    def step(self, title: str, unit: str = "files") -> Iterator[Advance]:
+        from rich import progress
+        from rich.console import Console
+
+        start = time.monotonic()
+        with progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TextColumn("{task.fields[count]}"),
+            progress.TimeRemainingColumn(compact=True),
+            console=Console(stderr=True),
+            transient=True,
+            speed_estimate_period=600,
+        ) as bar:
+            task = bar.add_task(title, total=None, count="")
+            yield lambda done, total: bar.update(
+                task, completed=done, total=total, count=f"{done}/{total} {unit}"
+            )
+        self.note(f"{title}: {duration(time.monotonic() - start)}")
+
+
+def for_stderr() -> Progress:
+    live = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
+    return Bar() if live else Lines()

@@ -1,0 +1,152 @@
+"""Settings: a flag, then a LLAMA_BUILD_* variable, then llama-build.yaml, then the default."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from llama_build import _DATA, yamlfile
+from llama_build.errors import InputError
+from llama_build.plugin import PLATFORMS
+
+FILE_NAME = "llama-build.yaml"
+FORMAT = 1
+TOOLCHAINS = ("llvm", "system")
+VENDOR = _DATA / "vendor"
+
+_KEYS = ("source", "platform", "toolchain", "jobs", "out", "cache", "conda-channel")
+_PREFIX = "LLAMA_BUILD_"
+# llama.cpp's own switches share our prefix, and build scripts export them.
+_UPSTREAM = re.compile(r"LLAMA_BUILD_(APP|COMMIT|COMMON|EXAMPLES|MTMD|NUMBER|SERVER|TESTS|TOOLS)")
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A named source: a release by version and hash, or a local path."""
+
+    name: str
+    version: str
+    sha256: str = ""
+    path: Path | None = None
+    patches: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    file: Path
+    pins: Mapping[str, Pin]
+    default_source: str
+    source: str
+    """Empty unless the user chose one, as are `platform` and `toolchain`."""
+    platform: str
+    toolchain: str
+    jobs: int | None
+    out: Path
+    cache: Path
+    conda_channel: str
+
+
+@dataclass(frozen=True)
+class _Given:
+    text: str
+    where: str
+    base: Path
+
+    @property
+    def path(self) -> Path:
+        return (self.base / Path(self.text).expanduser()).resolve()
+
+    def one_of(self, what: str, choices: tuple[str, ...]) -> str:
+        if self.text and self.text not in choices:
+            raise InputError.unknown(what, self.text, choices, self.where)
+        return self.text
+
+
+def load(flags: Mapping[str, object], environ: Mapping[str, str] = os.environ) -> Settings:
+    here = Path.cwd()
+    variables = {_PREFIX + key.upper().replace("-", "_"): key for key in (*_KEYS, "config")}
+    given = {}
+    for name, text in environ.items():
+        if name in variables and text:
+            given[variables[name]] = _Given(text, f"in {name}", here)
+        elif name.startswith(_PREFIX) and text and not _UPSTREAM.fullmatch(name):
+            raise InputError.unknown("setting", name, variables, "in the environment")
+    given |= {key: _Given(str(v), "", here) for key, v in flags.items() if v not in (None, "")}
+
+    file = given["config"].path if "config" in given else here / FILE_NAME
+    built_in, pins = read_file(VENDOR / "sources.yaml")
+    if "config" in given or file.exists():
+        stored, own_pins = read_file(file)
+        pins |= own_pins
+        given = {k: _Given(v.text(), v.where, file.parent) for k, v in stored.items()} | given
+
+    def get(key: str, default: str = "") -> _Given:
+        return given[key] if key in given and given[key].text else _Given(default, "", here)
+
+    source, jobs = get("source"), get("jobs")
+    if jobs.text and not re.fullmatch(r"[1-9][0-9]{0,5}", jobs.text):
+        raise InputError(
+            f"jobs must be a whole number from 1, not {jobs.text!r} {jobs.where}".strip() + ".",
+            "leave it out to use every core that memory allows",
+        )
+    is_path = source.text and source.text not in pins and source.path.exists()
+    return Settings(
+        file=file,
+        pins=pins,
+        default_source=built_in["source"].text(),
+        source=str(source.path) if is_path else source.text,
+        platform=get("platform").one_of("platform", PLATFORMS),
+        toolchain=get("toolchain").one_of("toolchain", TOOLCHAINS),
+        jobs=int(jobs.text) if jobs.text else None,
+        out=get("out", "wheels").path,
+        cache=get("cache").path if get("cache").text else _default_cache(),
+        conda_channel=get("conda-channel", "conda-forge").text,
+    )
+
+
+def _default_cache() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("llama-build", appauthor=False).resolve()
+
+
+def read_file(path: Path) -> tuple[dict[str, yamlfile.Value], dict[str, Pin]]:
+    """The plain settings and the pins of one file."""
+    document = yamlfile.read(path)
+    # The format comes first: a later one may have keys that are unknown here.
+    if (stated := document.mapping().get("format")) and stated.text() != str(FORMAT):
+        raise stated.error(f"is {stated.text()!r}, but only {FORMAT} is known", "upgrade llama-build")
+    values = document.mapping((*_KEYS, "format", "sources"))
+    values.pop("format", None)
+    sources = values.pop("sources").mapping() if "sources" in values else {}
+    return values, {name: _pin(name, value) for name, value in sources.items()}
+
+
+def _pin(name: str, value: yamlfile.Value) -> Pin:
+    fields = value.mapping(("version", "sha256", "path", "patches"))
+    patches = tuple(map(_patch, fields.pop("patches").items())) if "patches" in fields else ()
+    text = {key: field.text() for key, field in fields.items()}
+    version, sha256 = text.get("version") or name, text.get("sha256", "").lower()
+    if text.get("path"):
+        if sha256:
+            raise value.error("has both a path and a sha256", "keep one of them")
+        path = _Given(text["path"], "", value.path.parent).path
+        return Pin(name, version, path=path, patches=patches)
+    if not re.fullmatch(r"[0-9a-f]{64}", sha256):
+        raise value.error(
+            "needs a sha256 of 64 hexadecimal digits, or a path",
+            f"remove it, then: llama-build source pin {version}",
+        )
+    return Pin(name, version, sha256, patches=patches)
+
+
+def _patch(value: yamlfile.Value) -> Path:
+    """A patch lies beside the file that lists it, or is one of ours."""
+    for folder in (value.path.parent, VENDOR / "patches"):
+        if (folder / value.text()).is_file():
+            return folder / value.text()
+    ours = [path.name for path in (VENDOR / "patches").glob("*.patch")]
+    raise InputError.unknown("patch", value.text(), ours, value.where)

@@ -1,0 +1,75 @@
+"""Reads from a source's CMake files which variables it understands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+_TOKEN = re.compile(
+    r"""\#\[(=*)\[.*?\]\1\] | \#[^\n]* | \[(=*)\[.*?\]\2\] | "(?:\\.|[^"\\])*" | [()]
+    | (?:\\.|[^\s()\#"\\])+""",
+    re.VERBOSE | re.DOTALL,
+)
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Variables:
+    options: list[str]
+    """Declared with option() or as cache entries."""
+    read: list[str]
+    """Not declared, but tested or expanded, as GPU_TARGETS is."""
+    renamed: dict[str, str]
+    """Deprecated names, each with its successor or with nothing."""
+    switches: list[str]
+    """The options that each turn on a ggml backend other than the CPU."""
+
+
+def commands(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Each command's lower-case name and its arguments."""
+    name, depth = "", 0
+    arguments: list[str] = []
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token == "(":
+            depth += 1
+        elif token == ")":
+            if depth == 1:
+                yield name.lower(), arguments
+                arguments = []
+            depth = max(depth - 1, 0)
+        elif not token.startswith("#"):
+            if depth:
+                arguments.append(token)
+            else:
+                name = token
+
+
+def variables(texts: Iterable[str]) -> Variables:
+    options: set[str] = set()
+    read: set[str] = set()
+    switches: set[str] = set()
+    renamed = {}
+    for text in texts:
+        for name, arguments in commands(text):
+            if not arguments:
+                continue
+            cached = name == "set" and "CACHE" in arguments and "INTERNAL" not in arguments
+            if name in ("option", "cmake_dependent_option") or cached:
+                options.add(arguments[0])
+            elif name == "llama_option_depr" and len(arguments) > 1:
+                renamed[arguments[1]] = "".join(arguments[2:3])
+            elif name == "ggml_add_backend":
+                switches.add(f"GGML_{arguments[0].upper()}")
+            elif name in ("if", "elseif"):
+                read.update(arguments)
+            elif name == "find_package":
+                read.update(f"{arguments[0]}_{suffix}" for suffix in ("ROOT", "DIR"))
+            read.update(re.findall(r"\$\{(\w+)\}", " ".join(arguments)))
+    return Variables(
+        options=sorted(filter(_NAME.fullmatch, options - renamed.keys())),
+        read=sorted(n for n in read - options - renamed.keys() if _NAME.fullmatch(n) and "_" in n),
+        renamed=renamed,
+        switches=sorted(switches & options - {"GGML_CPU"}),
+    )

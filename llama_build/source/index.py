@@ -1,0 +1,102 @@
+"""Downloads sdists from the index that pip is configured to use."""
+
+from __future__ import annotations
+
+import ast
+import hashlib
+import os
+import ssl
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx2
+from unearth import Link, PackageFinder
+from unearth.auth import MultiDomainBasicAuth
+from unearth.fetchers import PyPIClient
+
+from llama_build import process
+from llama_build.errors import FetchError, InputError
+from llama_build.progress import Progress, redact
+
+PROJECT = "llama-cpp-python"
+_CURE = "check the network and `pip config list`, or pass a downloaded sdist with --source FILE"
+
+
+def _pip_config() -> dict[str, str]:
+    """pip's settings for downloads, from its files and PIP_* variables."""
+    listed = process.run([sys.executable, "-I", "-m", "pip", "config", "list"], timeout=60)
+    config = {}
+    for section in ("global.", "download.", "install.", ":env:."):
+        for line in listed.output.splitlines():
+            key, equals, value = line.partition("=")
+            if equals and key.startswith(section):
+                config[key.removeprefix(section)] = ast.literal_eval(value)
+    for variable in ("UV_DEFAULT_INDEX", "UV_INDEX_URL"):
+        if os.environ.get(variable):
+            config.setdefault("index-url", os.environ[variable])
+    return config
+
+
+@contextmanager
+def _finder() -> Iterator[PackageFinder]:
+    config = _pip_config()
+    links = config.get("find-links", "").split()
+    indexes: list[str] = []
+    if config.get("no-index", "").lower() not in ("1", "true", "yes", "on"):
+        indexes += config.get("index-url", "").split()
+        indexes = indexes or [PackageFinder().sources[0]["url"]]
+        indexes += config.get("extra-index-url", "").split()
+    elif not links:
+        raise FetchError(f"{PROJECT} is not cached, and pip is set to use no index.", _CURE)
+    try:
+        with PyPIClient(
+            trusted_hosts=config.get("trusted-host", "").split(),
+            verify=ssl.create_default_context(cafile=config["cert"]) if "cert" in config else True,
+            timeout=float(config.get("timeout", config.get("default-timeout", 30))),
+            proxy=config.get("proxy") or None,
+            follow_redirects=True,
+        ) as client:
+            client.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
+            yield PackageFinder(client, index_urls=indexes, find_links=links, no_binary=[":all:"])
+    except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
+        reason = redact(str(error).partition("\n")[0]) or type(error).__name__
+        raise FetchError(f"cannot download {PROJECT}: {reason}.", _CURE) from None
+
+
+def _find(finder: PackageFinder, version: str, sha256: str) -> Link:
+    releases = finder.find_all_packages(PROJECT, allow_yanked=True)
+    links = [release.link for release in releases if release.version == version]
+    if not releases:
+        asked = ", ".join(redact(source["url"]) for source in finder.sources)
+        raise FetchError(f"no sdist of {PROJECT} was found at {asked}.", _CURE)
+    if not links:
+        error = InputError.unknown("release", version, {str(r.version) for r in releases})
+        raise FetchError(f"the index has no {PROJECT} {version}.", _CURE) if sha256 else error
+    return max(links, key=lambda link: _listed_hash(link) == sha256)
+
+
+def _listed_hash(link: Link) -> str:
+    return "".join((link.hash_option or {}).get("sha256", [])[:1])
+
+
+def download(version: str, sha256: str, target: Path, progress: Progress) -> str:
+    """Saves a release as `target` and returns its hash: `sha256` if given, else the index's."""
+    hasher = hashlib.sha256()
+    with _finder() as finder, progress.step(f"Downloading {PROJECT} {version}", "MB") as advance:
+        link = _find(finder, version, sha256)
+        with finder.session.get_stream(link.normalized) as response, target.open("wb") as file:
+            response.raise_for_status()
+            size = int(response.headers.get("Content-Length", 0))
+            for chunk in response.iter_bytes(1 << 20):
+                hasher.update(chunk)
+                file.write(chunk)
+                advance(file.tell() >> 20, max(size, file.tell()) >> 20)
+    expected = sha256 or _listed_hash(link)
+    if expected and hasher.hexdigest() != expected:
+        raise FetchError(
+            f"{link.filename} has sha256 {hasher.hexdigest()}, not {expected}; nothing was kept.",
+            "run it again in case the download was cut; otherwise the index or the pin is wrong",
+        )
+    return hasher.hexdigest()

@@ -1,0 +1,108 @@
+"""A prepared source, and the record that describes it."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from llama_build.files import digest, sha256, walk, write_json
+from llama_build.plugin import SourceFacts
+from llama_build.settings import Pin
+from llama_build.source import cmake
+from llama_build.source.prune import LLAMA_CPP
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+
+class NotASource(Exception):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """Where a source came from. Manifests and exported archives hold this."""
+
+    version: str
+    hash: str
+    """Of the source and its patches; part of each wheel's version."""
+    sha256: str
+    """Of the sdist; empty for a checkout."""
+    llama_cpp_commit: str
+    patches: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    tree: Path
+    origin: str
+    """The same for every state of one checkout, so that its edits are built incrementally."""
+    provenance: Provenance
+    variables: cmake.Variables
+    project: dict[str, Any]
+    """The [project] table of upstream's pyproject.toml."""
+    library_folder: str
+    licenses: list[str]
+    warnings: list[str]
+
+    @property
+    def facts(self) -> SourceFacts:
+        options = frozenset(self.variables.options)
+        return SourceFacts(version=self.provenance.version, options=options)
+
+
+def pin_hash(pin: Pin) -> str:
+    """A pinned release's `Provenance.hash`, known without downloading it."""
+    return digest(pin.sha256, [sha256(patch) for patch in pin.patches])
+
+
+def version_of(tree: Path) -> str:
+    for name in ("llama_cpp/__init__.py", "pyproject.toml"):
+        if not (tree / name).is_file():
+            raise NotASource(f"it has no {name}")
+    if not (tree / LLAMA_CPP / "CMakeLists.txt").is_file():
+        raise NotASource(f"{LLAMA_CPP} is empty (a checkout needs: git submodule update --init)")
+    text = (tree / "llama_cpp/__init__.py").read_text("utf-8", "replace")
+    if not (match := re.search(r"""^__version__ = ["'](\d[\w.]*)["']""", text, re.MULTILINE)):
+        raise NotASource("llama_cpp/__init__.py sets no __version__")
+    return match[1]
+
+
+def describe(entry: Path, provenance: Provenance, warnings: list[str]) -> None:
+    """Reads `entry/tree` once, and stores all that planning needs beside it."""
+    tree = entry / "tree"
+    files = dict(walk(tree))
+    try:
+        project = tomllib.loads(files["pyproject.toml"].read_text("utf-8"))["project"]
+    except (ValueError, KeyError):
+        raise NotASource("its pyproject.toml has no valid [project] table") from None
+    scripts = (
+        path.read_text("utf-8", "replace")
+        for name, path in files.items()
+        if name.startswith(LLAMA_CPP) and name.endswith(("/CMakeLists.txt", ".cmake"))
+    )
+    bindings = files.get("llama_cpp/llama_cpp.py")
+    in_lib = bindings is None or b'/ "lib"' in bindings.read_bytes()
+    licence = re.compile(r"(.*/)?(LICEN[CS]E|COPYING|NOTICE)[^/]*")
+    record = {
+        "provenance": asdict(provenance),
+        "variables": asdict(cmake.variables(scripts)),
+        "project": project,
+        "library_folder": "llama_cpp/lib" if in_lib else "llama_cpp",
+        "licenses": [name for name in files if licence.fullmatch(name)],
+        "warnings": warnings,
+    }
+    write_json(entry / "source.json", record)
+
+
+def load(entry: Path, origin: str) -> Source:
+    record = json.loads((entry / "source.json").read_bytes())
+    record["provenance"] = Provenance(**record["provenance"])
+    record["variables"] = cmake.Variables(**record["variables"])
+    return Source(tree=entry / "tree", origin=origin, **record)

@@ -1,0 +1,71 @@
+"""Adds a release to the user's pins."""
+
+from __future__ import annotations
+
+import io
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+from ruamel.yaml import YAML
+
+from llama_build.cache import Cache
+from llama_build.errors import FetchError, InputError
+from llama_build.files import write_atomic
+from llama_build.settings import FORMAT, Pin, Settings
+from llama_build.source import index
+from llama_build.source.prepare import prepare
+
+
+def pin_release(version: str, settings: Settings, cache: Cache) -> Pin:
+    """Pins `version`, with those of the default source's patches that fit it."""
+    try:
+        version = str(Version(version))
+    except InvalidVersion:
+        raise InputError(
+            f"{version!r} is not a version.", f"llama-build source pin {settings.default_source}"
+        ) from None
+    if version in settings.pins:
+        cache.progress.note(f"{version} is pinned already.")
+        return settings.pins[version]
+    with cache.scratch("pin") as scratch:
+        file = scratch / f"llama_cpp_python-{version}.tar.gz"
+        sha256 = index.download(version, "", file, cache.progress)
+        try:
+            source = prepare(str(file), None, settings, cache)
+        except InputError as error:
+            raise FetchError(str(error).replace(str(file), file.name), "pin another") from None
+
+        def keep(entry: Path) -> None:
+            shutil.move(file, entry / "sdist.tar.gz")
+
+        cache.ensure(cache.path("downloads", "sdist", sha256), keep)
+    for warning in source.warnings:
+        cache.progress.warn(warning)
+    offered = settings.pins[settings.default_source]
+    fitting = tuple(p for p in offered.patches if p.name in source.provenance.patches)
+    pin = replace(offered, name=version, version=version, sha256=sha256, patches=fitting)
+    with cache.locked(cache.path("scratch", "pins", "0" * 16)):
+        _store(pin, settings.file)
+    return pin
+
+
+def _store(pin: Pin, path: Path) -> None:
+    """Edits the file with ruamel.yaml, which keeps its comments and layout."""
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    before = path.read_bytes() if path.exists() else b""
+    document = yaml.load(before)
+    output = io.BytesIO()
+    if not document:
+        document = {"format": FORMAT}
+        if before.strip():  # Comments alone load as nothing.
+            output.write(before.rstrip() + b"\n")
+    if not document.get("sources"):
+        document["sources"] = {}
+    document["sources"][pin.name] = {"sha256": pin.sha256, "patches": [p.name for p in pin.patches]}
+    yaml.dump(document, output)
+    write_atomic(path.resolve(), output.getvalue())

@@ -1,0 +1,29 @@
+"""Which files of a source a build needs. The rest is most of its size."""
+
+from __future__ import annotations
+
+import re
+
+LLAMA_CPP = "vendor/llama.cpp"
+RECORD = "llama-build-source.json"
+
+_BINDINGS = re.compile(
+    rf"(llama_cpp|tests)(/.*)?|vendor|CMakeLists\.txt|pyproject\.toml|{RECORD}"
+    r"|(README|LICEN[CS]E|NOTICE|COPYING)[^/]*"
+)
+# An in-place build of the bindings leaves its libraries inside the package.
+_BUILT = re.compile(r"llama_cpp/(lib|[^/]*\.(so|dylib|dll|lib))([./].*)?")
+_UNUSED = re.compile(
+    r"(app|benches|build|build-[^/]*|ci|conversion|docs|gguf-py|kompute|media|models|pocs|prompts"
+    r"|requirements|skills|spm-headers|ui|venv|tools/(server|ui)|examples/(?!llava(/|$))[^/]+)(/.*)?"
+)
+
+
+def needed(name: str) -> bool:
+    """Whether to keep the file or folder at this path, relative to the top of the source."""
+    # Hidden files include .git, whose config has held CI credentials in upstream's sdists.
+    if any(part.startswith(".") or part == "__pycache__" for part in name.split("/")):
+        return False
+    if name == LLAMA_CPP or name.startswith(f"{LLAMA_CPP}/"):
+        return not _UNUSED.fullmatch(name[len(LLAMA_CPP) + 1 :])
+    return bool(_BINDINGS.fullmatch(name)) and not _BUILT.fullmatch(name)

@@ -1,0 +1,1 @@
+"""Stages: the self-contained scikit-build-core project of one wheel."""

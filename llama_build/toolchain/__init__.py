@@ -1,0 +1,1 @@
+"""Toolchains and SDKs: what compiles a plan, and with how many jobs."""

@@ -1,0 +1,153 @@
+"""Installs conda-forge packages into the cache. Users need no conda."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from llama_build.cache import Cache
+from llama_build.errors import FetchError
+from llama_build.files import digest, write_atomic
+from llama_build.plugin import Sdk
+from llama_build.progress import redact
+
+if TYPE_CHECKING:
+    from rattler import RepoDataRecord
+
+SUBDIRS = {
+    "linux-x86_64": "linux-64",
+    "linux-aarch64": "linux-aarch64",
+    "windows-x86_64": "win-64",
+    "macos-arm64": "osx-arm64",
+    "macos-x86_64": "osx-64",
+}
+_T = TypeVar("_T")
+
+
+def pinned(sdk: Sdk, platform: str) -> dict[str, str]:
+    """The lock's files for this platform, each with its sha256; empty if it has none."""
+    if sdk.lock is None or not sdk.lock.exists():
+        return {}
+    return dict(json.loads(sdk.lock.read_bytes()).get(platform, {}))
+
+
+def key(sdk: Sdk, platform: str) -> str:
+    return digest(platform, pinned(sdk, platform) or sdk.specs)
+
+
+def provide(
+    sdk: Sdk, platform: str, channel: str, cache: Cache, finish: Callable[[Path], None] | None = None
+) -> Path:
+    """The SDK's folder. It holds each package's licences under `licenses/`."""
+
+    def make(entry: Path) -> None:
+        # Packages are hard-linked into place, so this copy costs only the download.
+        with cache.progress.step(f"Fetching {sdk.name}"), cache.scratch("conda") as scratch:
+            _run(_install(sdk, platform, channel, entry, scratch), sdk, platform)
+        if finish:
+            finish(entry)
+
+    return cache.ensure(cache.path("toolchains", sdk.name, key(sdk, platform)), make)
+
+
+def write_lock(sdk: Sdk, platforms: list[str], channel: str, cache: Cache) -> list[str]:
+    """Solves `sdk` anew, and returns the platforms for which the channel has no solution."""
+    assert sdk.lock
+    lock, missing = {}, []
+    with cache.scratch("conda") as scratch:
+        for platform in platforms:
+            try:
+                records = _run(_solve(sdk, platform, channel, scratch), sdk, platform)
+            except FetchError:
+                missing.append(platform)
+            else:
+                lock[platform] = {f"{r.subdir}/{r.file_name}": (r.sha256 or b"").hex() for r in records}
+    if lock:
+        write_atomic(sdk.lock, json.dumps(lock, indent=1, sort_keys=True).encode() + b"\n")
+    return missing
+
+
+def _run(work: Coroutine[Any, Any, _T], sdk: Sdk, platform: str) -> _T:
+    import asyncio
+    import threading
+    from concurrent.futures import Future
+
+    # On a thread of its own, so that it also works inside a running event loop, as in a notebook.
+    outcome: Future[_T] = Future()
+
+    def main() -> None:
+        try:
+            outcome.set_result(asyncio.run(work))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=main, daemon=True).start()
+    try:
+        return outcome.result()
+    except Exception as error:  # rattler's errors share no base class.
+        reason = redact(" ".join(str(error).split()))[:400]
+        raise FetchError(
+            f"cannot fetch {sdk.name} for {platform}: {reason}",
+            "check the network, or name a mirror in LLAMA_BUILD_CONDA_CHANNEL\n"
+            "or use this machine's compiler and SDKs: --toolchain system",
+        ) from None
+
+
+async def _solve(sdk: Sdk, platform: str, channel: str, scratch: Path) -> list[RepoDataRecord]:
+    import rattler
+
+    # Solve for the oldest system that we support, not for this one.
+    system = platform.partition("-")[0]
+    oldest = {
+        "linux": {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"},
+        "macos": {"__unix": "0", "__osx": "13.3"},
+        "windows": {"__win": "10"},
+    }[system]
+    virtual = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in oldest.items()
+    ]
+    return await rattler.solve(
+        [channel],
+        sdk.specs,
+        gateway=rattler.Gateway(cache_dir=scratch / "repodata"),
+        platforms=[rattler.Subdir(SUBDIRS[platform]), rattler.Subdir("noarch")],
+        virtual_packages=virtual,
+    )
+
+
+def _record(file: str, sha256: str, channel: str) -> RepoDataRecord:
+    import rattler
+
+    subdir, file_name = file.split("/")
+    stem = file_name.removesuffix(".conda").removesuffix(".tar.bz2")
+    name, version, build = stem.rsplit("-", 2)
+    base = rattler.Channel(channel).base_url
+    package = rattler.PackageRecord(
+        name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256)
+    )
+    return rattler.RepoDataRecord(package, file_name, base + file, base)
+
+
+async def _install(sdk: Sdk, platform: str, channel: str, prefix: Path, scratch: Path) -> None:
+    import rattler
+
+    records = [_record(file, sha256, channel) for file, sha256 in pinned(sdk, platform).items()]
+    await rattler.install(
+        records or await _solve(sdk, platform, channel, scratch),
+        prefix,
+        cache_dir=scratch / "packages",
+        platform=rattler.Subdir(SUBDIRS[platform]),
+        execute_link_scripts=False,
+        show_progress=False,
+    )
+    for file in (prefix / "conda-meta").glob("*.json"):
+        record = json.loads(file.read_bytes())
+        if (licenses := Path(record["extracted_package_dir"], "info", "licenses")).is_dir():
+            shutil.copytree(licenses, prefix / "licenses" / record["name"])
+        file.unlink()  # It records the channel's URL, which may hold a token.

@@ -1,0 +1,57 @@
+"""How many compile jobs this machine can bear, containers' limits included."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+Reader = Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Capacity:
+    cores: int
+    memory: int
+
+    def jobs(self, job_memory_mb: int, wanted: int | None = None) -> int:
+        return max(1, min(wanted or self.cores, self.cores, self.memory // (job_memory_mb << 20)))
+
+
+def _read(path: str) -> str:
+    try:
+        return Path(path).read_text("utf-8", "replace")
+    except OSError:
+        return ""
+
+
+def capacity() -> Capacity:
+    import psutil
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return within_cgroups(Capacity(cores or 1, psutil.virtual_memory().available), _read)
+
+
+def within_cgroups(machine: Capacity, read: Reader) -> Capacity:
+    cores, memory = machine.cores, machine.memory
+    for folder in _groups(read("/proc/self/cgroup")):
+        first = read(f"{folder}/cpu.cfs_quota_us") + " " + read(f"{folder}/cpu.cfs_period_us")
+        quota = (read(f"{folder}/cpu.max") or first).split()
+        if len(quota) == 2 and all(word.isdecimal() and int(word) for word in quota):
+            cores = min(cores, math.ceil(int(quota[0]) / int(quota[1])))
+        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
+            if (limit := read(f"{folder}/{name}").strip()).isdecimal():
+                memory = min(memory, int(limit))
+    return Capacity(cores, memory)
+
+
+def _groups(membership: str) -> Iterator[PurePosixPath]:
+    """Our groups and all above them, in cgroup v1 and v2: any of them can set the limit."""
+    for line in membership.splitlines():
+        controllers, colon, path = line.partition(":")[2].partition(":")
+        if colon and (not controllers or {"cpu", "memory"} & set(controllers.split(","))):
+            group = PurePosixPath(path.lstrip("/"))
+            for level in (group, *group.parents):
+                yield PurePosixPath("/sys/fs/cgroup", controllers, level)

@@ -1,0 +1,72 @@
+"""The machine's own compiler, CMake and Ninja."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+from llama_build import process
+from llama_build.cache import Cache
+from llama_build.errors import PrerequisiteError
+from llama_build.files import digest
+from llama_build.toolchain.base import Tools
+
+_COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
+_INSTALL = "install one (build-essential on Debian, xcode-select --install on macOS)"
+
+
+def _search_path() -> list[str]:
+    # pip puts cmake and ninja beside llama-build, which need not be on PATH.
+    return [*os.get_exec_path(), sysconfig.get_path("scripts")]
+
+
+def _find(names: tuple[str, ...], cure: str) -> Path:
+    for name in names:
+        if found := shutil.which(name, path=os.pathsep.join(_search_path())):
+            return Path(found).absolute()
+    raise PrerequisiteError(f"the system toolchain needs {names[0]}, which was not found.", cure)
+
+
+def _compiler(variable: str) -> list[str]:
+    chosen = os.environ.get(variable, "").strip()
+    try:
+        words = [chosen] if shutil.which(chosen) else shlex.split(chosen)
+    except ValueError:
+        words = [chosen]
+    cure = f"correct or unset {variable}" if words else f"{_INSTALL}, or use: --toolchain llvm"
+    return [str(_find(tuple(words[:1]) or _COMPILERS[variable], cure)), *words[1:]]
+
+
+@dataclass(frozen=True)
+class System:
+    host: str
+    target: str
+
+    def identity(self) -> str:
+        both_macs = self.host.startswith("macos") and self.target.startswith("macos")
+        if self.host != self.target and not both_macs:
+            raise PrerequisiteError(
+                f"the system toolchain cannot build for {self.target} on {self.host}.",
+                f"build on a {self.target} machine; `llama-build stage` prepares the project",
+            )
+        self._tools()
+        compilers = [_compiler(variable) for variable in _COMPILERS]
+        return digest(compilers, [process.run([*c, "--version"]).output for c in compilers])
+
+    def provide(self, channel: str, cache: Cache) -> Tools:
+        for variable in _COMPILERS:
+            if os.environ.get(variable):
+                cache.progress.note(f"Using {variable}={os.environ[variable]}")
+        return self._tools()
+
+    def _tools(self) -> Tools:
+        return Tools(
+            cmake=_find(("cmake",), "pip install cmake"),
+            ninja=_find(("ninja", "ninja-build"), "pip install ninja"),
+            path=_search_path(),
+            env={variable: " ".join(_compiler(variable)) for variable in _COMPILERS},
+        )

@@ -1,0 +1,1 @@
+"""The gate: checks on a finished wheel, installed in a clean environment."""

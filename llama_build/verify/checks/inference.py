@@ -1,0 +1,51 @@
+"""inference: the wheel's logits agree with an independent forward pass."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from llama_build.verify import offload, reference
+from llama_build.verify.subject import Failed, NotRun, Subject
+
+# A prompt long enough for the batched kernels, then steps that use those for one token.
+_PROMPT, _STEPS = 48, 6
+# Squared error over variance. ggml rounds activations to 8 bits, so some is expected; one wrong
+# kernel gives far more. docs/gate.md has the measurements.
+_TOLERANCE = 0.01
+
+
+def run(subject: Subject) -> str:
+    assert subject.model
+    try:
+        model = reference.Llama(subject.model)
+        tokens = np.random.RandomState(2).randint(3, min(model.vocabulary, 5000), _PROMPT + _STEPS)
+        expected = model.logits(tokens.tolist())
+    except reference.Unsupported as error:
+        raise NotRun(f"the NumPy reference covers plain Llama models, not {error}") from None
+    except (OSError, ValueError, KeyError, IndexError, TypeError) as error:
+        raise Failed(f"{subject.model.name} is not a readable GGUF model: {error}") from None
+    out = subject.scratch / "logits.npy"
+    probed = subject.probe(
+        "logits",
+        env={"GGML_SCHED_DEBUG": "1"},
+        model=str(subject.model),
+        layers=-1 if subject.device else 0,
+        prompt=tokens[:_PROMPT].tolist(),
+        steps=tokens[_PROMPT:].tolist(),
+        out=str(out),
+    )
+    probed.require("while evaluating the model")
+    log = probed.result.output
+    where = offload.layers_proof(log, subject.device) + offload.compute_proof(log, subject.device)
+    error = disagreement(np.load(out), expected)
+    if not error <= _TOLERANCE:
+        raise Failed(f"the logits differ from NumPy's by {error:.1e}; the limit is {_TOLERANCE}")
+    return f"{len(tokens)} positions of {subject.model.name} within {error:.1e} of NumPy{where}"
+
+
+def disagreement(found: reference.Array, expected: reference.Array) -> float:
+    """The worse of the prompt's and the steps' mean error; NaN if any logit is not finite."""
+    if found.shape != expected.shape or not np.isfinite(found).all():
+        return float("nan")
+    errors = np.var(found - expected, axis=1) / np.var(expected, axis=1)
+    return float(max(errors[:_PROMPT].mean(), errors[_PROMPT:].mean()))

@@ -1,0 +1,46 @@
+"""Finds out whether this machine has a device for an accelerator's wheel."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from llama_build.verify.subject import Device, Probed, Subject
+
+MARK = "<imported>"
+
+
+def first_use(subject: Subject, cwd: Path | None = None) -> Probed:
+    # As a user meets it, with no backend demanded. Beside a core lies only what it requires.
+    env = {"LLAMA_CPP_BACKEND": ""} if subject.wheel.kind == "backend" else {}
+    return subject.probe("first_use", cwd=cwd, env=env, mark=MARK)
+
+
+def absence(subject: Subject, probed: Probed) -> str:
+    """Why there is no device, if the machine is the reason and not the wheel."""
+    manifest, output = subject.wheel.manifest, probed.result.output
+    if not subject.wheel.accelerated:
+        return ""
+    if probed.answer is not None:
+        return str(probed.answer.get("absent", {}).get(manifest["backend"], ""))
+    # A bundled wheel has no loader to catch these.
+    for library, cure in manifest["system_libraries"].items():
+        if f"{library}: cannot open" in output:
+            return f"{library} is missing. {cure}"
+    pattern = manifest.get("no_device_log")
+    return f"it found no device. {manifest['no_device']}" if pattern and re.search(pattern, output) else ""
+
+
+def find(subject: Subject) -> Device | str:
+    """The device, or why this machine has none."""
+    probed = first_use(subject)
+    if reason := absence(subject, probed):
+        return reason
+    manifest = subject.wheel.manifest
+    for backend in (probed.answer or {}).get("backends", []):
+        if backend["name"] == manifest["backend"] and backend["devices"]:
+            first = backend["devices"][0]
+            label = f"{first['name']} ({first['description']})"
+            return Device(first["name"], label, holds_layers=first["type"] != "accelerator")
+    named = re.search(manifest.get("device_log") or "(?!)", probed.result.output)
+    return Device("", named[1] if named else manifest["backend"], holds_layers=True)

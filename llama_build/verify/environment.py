@@ -1,0 +1,81 @@
+"""A new virtual environment that holds a wheel, what it declares, and nothing else."""
+
+from __future__ import annotations
+
+import os
+import sys
+import sysconfig
+import venv
+from collections.abc import Iterable, Sequence
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from llama_build import process
+from llama_build.errors import FetchError
+from llama_build.progress import redact
+from llama_build.verify.wheel import Damaged, Wheel
+
+
+def applicable(requires: Iterable[Requirement], extras: Iterable[str] = ()) -> list[Requirement]:
+    wanted = ("", *extras)
+    return [
+        r for r in requires if not r.marker or any(r.marker.evaluate({"extra": e}) for e in wanted)
+    ]
+
+
+def create(folder: Path, wheels: Sequence[Wheel]) -> Path:
+    """Returns the environment's Python."""
+    venv.create(folder, symlinks=os.name != "nt")
+    bases = dict.fromkeys(("base", "platbase", "installed_base"), str(folder))
+    paths = sysconfig.get_paths("nt" if os.name == "nt" else "posix_prefix", bases)
+    python = Path(paths["scripts"], "python.exe" if os.name == "nt" else "python")
+    pip: list[str | Path] = [sys.executable, "-m", "pip", "--python", python, "install"]
+    pip += ["--no-compile", "--no-input", "--quiet", "--disable-pip-version-check"]
+    # Nothing may come from the user's configuration, which could send the files elsewhere.
+    unconfigured = {k: v for k, v in os.environ.items() if not k.startswith("PIP_")}
+    unconfigured["PIP_CONFIG_FILE"] = os.devnull
+    files = [wheel.path for wheel in wheels]
+    result = process.run([*pip, "--no-index", "--no-deps", *files], cwd=folder, env=unconfigured)
+    if result.status:
+        raise Damaged(f"pip cannot install it: {_last_line(result.output)}")
+
+    present = {canonicalize_name(wheel.name) for wheel in wheels}
+    pending = [r for wheel in wheels for r in applicable(wheel.requires, ["runtime"])]
+    if missing := _borrow(pending, present, Path(paths["purelib"])):
+        result = process.run([*pip, "--only-binary", ":all:", *missing], cwd=folder)
+        if result.status:
+            raise FetchError(
+                f"cannot install {', '.join(missing)} for the gate: {_last_line(result.output)}",
+                "check the network, or install them beside llama-build",
+            )
+    return python
+
+
+def _last_line(output: str) -> str:
+    return redact(output.strip().rpartition("\n")[2])
+
+
+def _borrow(pending: list[Requirement], present: set[str], site: Path) -> list[str]:
+    """Links in the dependencies that llama-build's own environment has. Returns the others."""
+    missing = []
+    while pending:
+        requirement = pending.pop()
+        if (name := canonicalize_name(requirement.name)) in present:
+            continue
+        present.add(name)
+        own = next(iter(metadata.distributions(name=name)), None)
+        tops = {file.parts[0] for file in own.files or ()} - {"..", "__pycache__"} if own else set()
+        fits = own and requirement.specifier.contains(own.version, prereleases=True)
+        # Files outside site-packages, such as a runtime's libraries, cannot be linked in place.
+        outside = own and any(f.parts[0] == ".." and ".so" in f.name for f in own.files or ())
+        if not (own and fits and tops) or outside or os.name == "nt":
+            missing.append(str(requirement).partition(";")[0])
+            continue
+        for top in tops:
+            if not (site / top).exists():
+                (site / top).symlink_to(str(own.locate_file(top)))
+        pending += applicable(map(Requirement, own.requires or ()), requirement.extras)
+    return missing

@@ -1,0 +1,215 @@
+"""Runs the checks on one wheel."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from packaging.tags import sys_tags
+
+from llama_build import manifest, process
+from llama_build.cache import Cache
+from llama_build.errors import InputError
+from llama_build.files import digest, digest_files, sha256, walk
+from llama_build.progress import redact
+from llama_build.registry import Registry
+from llama_build.verify import environment
+from llama_build.verify import wheel as wheels
+from llama_build.verify.report import Check, Report
+from llama_build.verify.subject import Device, Failed, NotRun, Subject
+from llama_build.verify.wheel import Damaged, Wheel
+
+# Each check's module, and its time limit in seconds.
+CHECKS = {
+    "audit": ("audit", 600),
+    "import": ("imports", 120),
+    "load-cancel": ("load_cancel", 600),
+    "kernels": ("kernels", 1200),
+    "inference": ("inference", 600),
+}
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    only: tuple[str, ...] = ()
+    model: Path | None = None
+    full: bool = False
+
+    def __post_init__(self) -> None:
+        for name in self.only:
+            if name not in CHECKS:
+                raise InputError.unknown("check", name, CHECKS)
+
+    def limit(self, check: str) -> float:
+        seconds: float = CHECKS[check][1]
+        if self.full and check == "kernels":
+            seconds *= 24
+        if self.model and self.model.is_file() and check in ("load-cancel", "inference"):
+            seconds *= 1 + self.model.stat().st_size / 1e9
+        return seconds
+
+    def key(self) -> str:
+        """Changes with anything that could change the outcome, the gate's own code included."""
+        model = sha256(self.model) if self.model and self.model.is_file() else str(self.model)
+        return digest(digest_files(dict(walk(_HERE))), self.only, model, self.full)
+
+
+def verify(
+    path: Path, scope: Scope, nearby: Sequence[Path], cache: Cache, registry: Registry
+) -> Report:
+    """`nearby` are the wheels among which to look for its core and its test programs."""
+    with cache.scratch("gate") as scratch, ExitStack() as stack:
+        run = _Run(scope, cache, scratch, stack)
+        try:
+            wheel = wheels.read(path)
+        except Damaged as error:
+            checks = [Check("audit", "failed", "hardware", str(error))]
+            checks += [_not_run(name, "the file is damaged") for name in CHECKS if name != "audit"]
+        else:
+            if wheel.name != manifest.CORE and not wheel.manifest:
+                raise InputError(
+                    f"{path.name} is not a wheel of llama-cpp-python or of one of its backends.",
+                    "give a wheel such as those that `llama-build build` makes",
+                )
+            checks = list(run.checks(wheel, nearby, registry))
+    # A report is published with its wheel, so it names no path of this machine.
+    hidden = re.compile("|".join(re.escape(str(p)) for p in (scratch, cache.root, _HERE.parent)))
+    cleaned = (replace(c, detail=redact(hidden.sub("...", c.detail))) for c in checks)
+    return Report(path, sha256(path), tuple(cleaned), run.device_missing)
+
+
+def _not_run(name: str, reason: str) -> Check:
+    return Check(name, "not-run", "none", reason)
+
+
+@dataclass
+class _Run:
+    scope: Scope
+    cache: Cache
+    scratch: Path
+    stack: ExitStack
+    device_missing: bool = False
+    absent: str = ""
+
+    def checks(self, wheel: Wheel, nearby: Sequence[Path], registry: Registry) -> Iterator[Check]:
+        private = (f"{self.cache.root}/builds/", f"{self.cache.root}/toolchains/")
+        subject = Subject(wheel=wheel, scratch=self.scratch, private_paths=private)
+        yield self._check("audit", lambda: subject)
+        if wheel.kind == "checks":
+            return
+        ready: list[Subject | Exception] = []
+
+        def installed() -> Subject:
+            if not ready:
+                try:
+                    ready.append(self._install(subject, nearby, registry))
+                except (Failed, NotRun) as error:
+                    ready.append(NotRun(str(error)))
+                    raise
+            if isinstance(ready[0], Exception):
+                raise ready[0]
+            return ready[0]
+
+        yield from (self._check(name, installed) for name in CHECKS if name != "audit")
+
+    def _check(self, name: str, get: Callable[[], Subject]) -> Check:
+        if self.scope.only and name not in self.scope.only:
+            return _not_run(name, "not selected")
+        ran_on: Literal["hardware", "emulator"] = "hardware"
+        try:
+            subject = get()
+            if self.absent and name not in ("audit", "import"):
+                raise NotRun(self.absent)
+            emulators = subject.wheel.manifest.get("emulators")
+            if subject.device and emulators and re.search(emulators, subject.device.description):
+                ran_on = "emulator"
+            if name in ("load-cancel", "inference"):
+                subject = replace(subject, model=self._model())
+            label = subject.wheel.manifest.get("backend", subject.wheel.name)
+            label = "checks" if subject.wheel.kind == "checks" else label
+            with self.cache.progress.step(f"Checking {label}: {name}"):
+                detail = self._call(f"checks.{CHECKS[name][0]}:run", subject, self.scope.limit(name))
+            return Check(name, "passed", ran_on, detail)
+        except Failed as error:
+            return Check(name, "failed", ran_on, str(error))
+        except NotRun as error:
+            return _not_run(name, str(error))
+
+    def _install(self, subject: Subject, nearby: Sequence[Path], registry: Registry) -> Subject:
+        wheel = subject.wheel
+        if not wheel.tags & set(sys_tags()):
+            self.device_missing = True
+            raise NotRun(f"this machine cannot run {min(tag.platform for tag in wheel.tags)} wheels")
+        try:
+            group = _with_requirements(wheel, nearby)
+            tests = wheels.find(manifest.CHECKS, wheel, nearby)
+            python = environment.create(
+                self.scratch / "env", [*group, *([wheels.read(tests)] if tests else [])]
+            )
+        except Damaged as error:
+            raise Failed(f"installing it with its core and test programs: {error}") from None
+        subject = replace(
+            subject,
+            core=next((other for other in group[1:] if other.kind == "core"), None),
+            python=(str(python),),
+            full=self.scope.full,
+            has_kernel_tests=bool(tests),
+        )
+        if not wheel.accelerated:
+            return subject
+        backend = registry.names.get(wheel.manifest["backend"])
+        if backend and backend.test_device:
+            subject = replace(subject, env=dict(self.stack.enter_context(backend.test_device(python))))
+        found: Device | str = self._call("device:find", subject, self.scope.limit("import"))
+        if isinstance(found, Device):
+            return replace(subject, device=found)
+        self.absent, self.device_missing = f"no device: {found}", True
+        return subject
+
+    def _model(self) -> Path:
+        if self.scope.model:
+            if not self.scope.model.is_file():
+                raise Failed(f"there is no model file {self.scope.model.name}")
+            return self.scope.model
+
+        def make(entry: Path) -> None:
+            self._call("tiny:write", entry / "tiny.gguf", 120)
+
+        entry = self.cache.path("downloads", "tiny-model", sha256(_HERE / "tiny.py"))
+        return self.cache.ensure(entry, make) / "tiny.gguf"
+
+    def _call(self, step: str, argument: object, limit: float) -> Any:
+        question, answer = self.scratch / "question", self.scratch / "answer"
+        question.write_bytes(pickle.dumps(argument))
+        answer.unlink(missing_ok=True)
+        command = process.worker("llama_build.verify.child", step, question, answer)
+        result = process.run(command, timeout=limit)
+        if result.timed_out:
+            raise Failed(f"it did not finish within {limit:.0f} s")
+        if result.status:
+            last = result.output.strip().rpartition("\n")[2]
+            raise Failed(f"the check {result.ending}: {last}")
+        outcome = pickle.loads(answer.read_bytes())
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+
+def _with_requirements(wheel: Wheel, nearby: Sequence[Path]) -> list[Wheel]:
+    """`wheel`, then those of our wheels that it cannot be installed without."""
+    group = [wheel]
+    for member in group:
+        for requirement in environment.applicable(member.requires):
+            name = requirement.name.lower().replace("-", "_")
+            ours = name == manifest.CORE or name.startswith(manifest.BACKEND_PREFIX)
+            if ours and all(name != other.name for other in group):
+                if not (found := wheels.find(name, wheel, nearby)):
+                    raise NotRun(f"put {name} {wheel.version} beside the wheel")
+                group.append(wheels.read(found))
+    return group

@@ -1,0 +1,33 @@
+"""Reads from llama.cpp's log whether the work really went to the device."""
+
+from __future__ import annotations
+
+import re
+
+from llama_build.verify.subject import Device, Failed
+
+ALL_LAYERS = 999
+
+
+def layers_proof(log: str, device: Device | None) -> str:
+    """Words for the report; fails if the device should hold every layer and does not."""
+    if device is None or not device.holds_layers:
+        return ""
+    counts = re.findall(r"offloaded (\d+)/(\d+) layers", log)
+    # llama.cpp logs that count even with no device, so its weights must be seen there too.
+    buffers = re.findall(r"tensors: +(\S+)(?: model)? buffer size = +[\d.]*[1-9]", log)
+    on_device = [name for name in buffers if not re.match(r"CPU|AMX|.*_Host", name)]
+    if not counts or any(done != total for done, total in counts) or not on_device:
+        done, total = counts[0] if counts and on_device else ("0", "the")
+        raise Failed(f"{done} of {total} layers were offloaded to {device.description}")
+    return f"; {counts[0][0]}/{counts[0][1]} layers on {device.description}"
+
+
+def compute_proof(log: str, device: Device | None) -> str:
+    """For a device that holds no weights, as BLAS does not: the scheduler must have used it."""
+    if device is None or not device.name:
+        return ""
+    splits = len(re.findall(rf"## SPLIT #\d+: {re.escape(device.name)}(?!\w)", log))
+    if not splits:
+        raise Failed(f"no part of the computation ran on {device.description}")
+    return "" if device.holds_layers else f"; {splits} graph splits on {device.description}"

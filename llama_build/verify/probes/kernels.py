@@ -1,0 +1,23 @@
+"""Runs upstream's kernel tests on the modules that the wheel's own loader registered."""
+
+import ctypes
+import json
+import sys
+from pathlib import Path
+
+import llama_cpp
+
+
+def main(runs: list[list[str]]) -> list[int]:
+    llama_cpp.llama_backend_init()
+    checks = Path(llama_cpp.__file__).parent.with_name("llama_cpp_checks")
+    library = ctypes.CDLL(str(next(checks.glob("*kernel-tests*"))))
+    statuses = []
+    for arguments in runs:
+        words = [b"test-backend-ops", *(argument.encode() for argument in arguments)]
+        statuses.append(library.run_kernel_tests(len(words), (ctypes.c_char_p * len(words))(*words)))
+    return statuses
+
+
+if __name__ == "__main__":
+    Path(sys.argv[2]).write_text(json.dumps(main(**json.loads(sys.argv[1]))))

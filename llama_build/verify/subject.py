@@ -1,0 +1,82 @@
+"""What a check is given, and how it answers."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from llama_build import process
+from llama_build.verify.wheel import Wheel
+
+_PROBES = Path(__file__).with_name("probes")
+# These would have the checks look at other libraries than the wheel's.
+_MISLEADING = ("LLAMA_CPP_LIB", "LLAMA_CPP_LIB_PATH", "LLAMA_CPP_BACKEND", "GGML_BACKEND_PATH")
+
+
+class Failed(Exception):
+    pass
+
+
+class NotRun(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    description: str
+    holds_layers: bool
+
+
+@dataclass(frozen=True)
+class Probed:
+    result: process.Result
+    answer: Any
+    """What the probe reported; None if it did not get that far."""
+
+    @property
+    def last_words(self) -> str:
+        lines = [line.strip() for line in self.result.output.splitlines() if line.strip()]
+        telling = [line for line in lines if re.search(r"(?i)error|assert|abort", line)]
+        return f"it {self.result.ending}: {(telling or lines or ['no output'])[-1][:400]}"
+
+    def require(self, doing: str) -> Any:
+        if self.answer is None or self.result.status:
+            raise Failed(f"{doing}, {self.last_words}")
+        return self.answer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    wheel: Wheel
+    scratch: Path
+    core: Wheel | None = None
+    """For a backend or a checks wheel, the core that it goes with."""
+    python: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    device: Device | None = None
+    model: Path | None = None
+    full: bool = False
+    has_kernel_tests: bool = False
+    private_paths: tuple[str, ...] = ()
+
+    def probe(
+        self, name: str, *, cwd: Path | None = None, env: Mapping[str, str] = {}, **arguments: Any
+    ) -> Probed:
+        """Runs one of probes/ in the wheel's environment."""
+        answer = self.scratch / f"{name}.json"
+        answer.unlink(missing_ok=True)
+        variables = {k: v for k, v in os.environ.items() if k not in _MISLEADING}
+        own = self.wheel.manifest["backend"] if self.wheel.kind == "backend" else "cpu"
+        result = process.run(
+            [*self.python, "-I", "-X", "utf8", _PROBES / f"{name}.py", json.dumps(arguments), answer],
+            cwd=cwd or self.scratch,
+            env={**variables, "LLAMA_CPP_BACKEND": own, **self.env, **env},
+            own_group=False,
+        )
+        return Probed(result, json.loads(answer.read_bytes()) if answer.exists() else None)

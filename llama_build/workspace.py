@@ -1,0 +1,99 @@
+"""Joins settings, plugins and sources into plans."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from llama_build import host, registry
+from llama_build import settings as configuration
+from llama_build.cache import Cache
+from llama_build.plan import options, planner
+from llama_build.plan.metadata import Catalog
+from llama_build.plan.model import Plan
+from llama_build.plugin import Backend, Defines, Request
+from llama_build.progress import Progress
+from llama_build.source.model import Source
+from llama_build.source.prepare import prepare
+from llama_build.toolchain import choice
+
+
+@dataclass
+class Workspace:
+    settings: configuration.Settings
+    cache: Cache
+    registry: registry.Registry
+    llama_cpp: Path | None
+    _sources: dict[str, Source] = field(default_factory=dict)
+
+    @property
+    def platform(self) -> str:
+        return self.settings.platform or host.current().platform
+
+    def source(self, preferred: str = "") -> Source:
+        name = self.settings.source or preferred or self.settings.default_source
+        if name not in self._sources:
+            self._sources[name] = prepare(name, self.llama_cpp, self.settings, self.cache)
+            for warning in self._sources[name].warnings:
+                self.cache.progress.warn(warning)
+        return self._sources[name]
+
+    def requests(
+        self, names: Sequence[str], given: Mapping[str, str], *, any_platform: bool = False
+    ) -> list[tuple[Backend, Request, Source]]:
+        backends = list({b.name: b for b in map(self.registry.get, names)}.values())
+        values = options.share_out(backends, given)
+        # Flags are often wanted for another machine, so they need not suit this one.
+        free = any_platform and not self.settings.platform
+        platforms = [
+            b.platforms[0] if free and self.platform not in b.platforms else self.platform
+            for b in backends
+        ]
+        for backend, platform in zip(backends, platforms, strict=True):
+            planner.refuse_platform(backend, platform)
+        return list(map(self._request, backends, platforms, values))
+
+    def _request(
+        self, backend: Backend, platform: str, values: dict[str, Any]
+    ) -> tuple[Backend, Request, Source]:
+        source, machine = self.source(backend.source), host.current()
+        request = Request(
+            platform=platform,
+            host=machine,
+            source=source.facts,
+            toolchain=self.settings.toolchain or choice.default(machine.platform, platform),
+            options=values,
+        )
+        return backend, request, source
+
+    def plans(self, names: Sequence[str], given: Mapping[str, str], defines: Defines) -> list[Plan]:
+        catalog = Catalog.of(self.registry, self.settings)
+        return [planner.plan(*asked, defines, catalog) for asked in self.requests(names, given)]
+
+    def with_companions(self, plans: list[Plan]) -> list[Plan]:
+        """Adds the wheels that these cannot be installed without, and puts the cores first."""
+        plans = list(plans)
+        if any(p.kind == "backend" for p in plans) and not any(p.kind == "core" for p in plans):
+            plans += self.plans(["cpu"], {}, {})
+        if any(plan.kind == "core" for plan in plans):
+            named = {plan.backend.name for plan in plans}
+            required = [b.name for b in self.registry.backends if self.platform in b.default_on]
+            plans += self.plans([name for name in required if name not in named], {}, {})
+        return sorted(plans, key=lambda plan: plan.kind != "core")
+
+
+@contextmanager
+def opened(
+    flags: Mapping[str, object], progress: Progress, llama_cpp: str | Path | None, shared: bool
+) -> Iterator[Workspace]:
+    """`shared` says that the caller will read or fill the cache's entries."""
+    settings = configuration.load(flags)
+    found = registry.discover()
+    for problem in found.problems:
+        progress.warn(problem)
+    cache = Cache(settings.cache, progress)
+    with cache.in_use() if shared else nullcontext():
+        yield Workspace(settings, cache, found, Path(llama_cpp).resolve() if llama_cpp else None)

@@ -1,0 +1,1 @@
+"""The built-in backends. They use only `llama_build.plugin` and `llama_build.errors`."""

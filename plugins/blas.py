@@ -1,0 +1,112 @@
+"""BLAS libraries, which speed up long prompts on some CPUs."""
+
+from __future__ import annotations
+
+import ctypes.util
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from llama_build.errors import InputError, PrerequisiteError
+from llama_build.plugin import Backend, Option, Recipe, Request, Sdk, Setup
+
+_MKL = "2025.3.1"
+
+
+@dataclass(frozen=True)
+class _Vendor:
+    cmake: str
+    """CMake's name for it."""
+    library: str
+    spec: str = ""
+
+
+_VENDORS = {
+    "OpenBLAS": _Vendor("OpenBLAS", "openblas", "openblas 0.3.34.* pthreads*"),
+    "MKL": _Vendor("Intel10_64lp", "mkl_rt", f"mkl-devel={_MKL}"),
+    "BLIS": _Vendor("FLAME", "blis", "blis 2.0.* pthreads*"),
+    "Accelerate": _Vendor("Apple", "Accelerate"),
+}
+_BY_NAME = _VENDORS | {vendor.cmake: vendor for vendor in _VENDORS.values()}
+_SDKS = {
+    vendor: Sdk(name, (vendor.spec,), lock=Path(__file__).with_name("locks") / f"{name}.json")
+    for name, vendor in ((name.lower(), vendor) for name, vendor in _VENDORS.items())
+    if vendor.spec
+}
+SDKS = tuple(_SDKS.values())
+
+
+def _vendor(request: Request) -> _Vendor:
+    mac = request.platform.startswith("macos")
+    name = request.options["vendor"] or ("Accelerate" if mac else "OpenBLAS")
+    vendor = _BY_NAME[name]
+    intel = request.platform.endswith("x86_64") and not mac
+    if (vendor.cmake == "Apple" and not mac) or (vendor is _VENDORS["MKL"] and not intel):
+        raise InputError(
+            f"{name} does not exist for {request.platform}.",
+            "llama-build build blas -o vendor=OpenBLAS",
+        )
+    return vendor
+
+
+def _setup(sdks: Mapping[str, Path]) -> Setup:
+    [(name, sdk)] = sdks.items()
+    # OpenBLAS and BLIS are linked in: the module then holds only the routines that ggml calls,
+    # and cannot clash with the copy that NumPy has loaded.
+    linked = name != "mkl"
+    return Setup(
+        defines={"BLAS_INCLUDE_DIRS": str(sdk / "include"), "BLA_STATIC": linked},
+        licenses=(sdk / "licenses" / name,) if linked else (),
+    )
+
+
+def _recipe(request: Request) -> Recipe:
+    vendor, source = _vendor(request), request.source
+    vendor_option = source.option("GGML_BLAS_VENDOR", "LLAMA_BLAS_VENDOR")
+    recipe = Recipe(
+        defines={source.option("GGML_BLAS", "LLAMA_BLAS"): True, vendor_option: vendor.cmake},
+        module="ggml-blas",
+        symbol="ggml_backend_blas_reg",
+    )
+    if request.toolchain != "llvm":
+        return recipe
+    recipe = replace(recipe, sdks=(_SDKS[vendor],), setup=_setup)
+    if vendor is not _VENDORS["MKL"]:
+        return recipe
+    return replace(
+        recipe,
+        wheel_defines={vendor_option: "Intel10_64_dyn"},  # The same interface, in one library.
+        requires=(f"mkl~={_MKL}",),
+        rpath=("../..",),
+        runtime_libraries=("libmkl_rt.so.2",),
+    )
+
+
+def _preflight(request: Request) -> None:
+    if not request.source.modular:
+        raise InputError(
+            f"llama-cpp-python {request.source.version} cannot have BLAS as a module.",
+            "build blas from the default source, or give plain pip: llama-build flags blas",
+        )
+    library = _vendor(request).library
+    if request.toolchain != "llvm" and not ctypes.util.find_library(library):
+        raise PrerequisiteError(
+            f"the system toolchain cannot find {library}.",
+            "install its development package, or: llama-build build blas --toolchain llvm",
+        )
+
+
+BACKEND = Backend(
+    name="blas",
+    summary="Prompt processing through OpenBLAS, MKL, BLIS or Accelerate",
+    recipe=_recipe,
+    preflight=_preflight,
+    options=(
+        Option(
+            "vendor",
+            "The library: Accelerate on macOS and OpenBLAS elsewhere, unless set",
+            choices=tuple(_BY_NAME),
+        ),
+    ),
+    proof={"linux-x86_64": "ran on hardware"},
+)

@@ -1,0 +1,72 @@
+"""CLBlast, for old OpenCL devices. llama.cpp has dropped it, so it builds an old source."""
+
+from __future__ import annotations
+
+import ctypes.util
+from collections.abc import Mapping
+from pathlib import Path
+
+from llama_build.errors import InputError, PrerequisiteError
+from llama_build.plugin import Backend, Recipe, Request, Sdk, Setup
+
+_LAST_SOURCE = "0.2.77"
+_DRIVER = "Install your device's OpenCL driver (on Debian: ocl-icd-libopencl1 and an *-opencl-icd)."
+SDKS = (
+    Sdk(
+        "clblast",
+        ("clblast=1.5.2", "ocl-icd", "opencl-headers"),
+        lock=Path(__file__).with_name("locks") / "clblast.json",
+    ),
+)
+
+
+def _setup(sdks: Mapping[str, Path]) -> Setup:
+    sdk = sdks["clblast"]
+    return Setup(bundle=(sdk / "lib/libclblast.so.1",), licenses=(sdk / "licenses/clblast",))
+
+
+def _recipe(request: Request) -> Recipe:
+    if "LLAMA_CLBLAST" not in request.source.options:
+        raise InputError(
+            f"llama-cpp-python {request.source.version} has no CLBlast; Vulkan replaces it.",
+            f"llama-build build vulkan\nor: llama-build build clblast --source {_LAST_SOURCE}",
+        )
+    fetched = request.toolchain == "llvm"
+    own = {} if fetched else {"libclblast.so.1": "Install CLBlast (on Debian: libclblast1)."}
+    return Recipe(
+        defines={"LLAMA_CLBLAST": True},
+        warnings=(
+            f"CLBlast needs llama-cpp-python {_LAST_SOURCE} or older, which cannot load newer "
+            "models. On newer sources Vulkan replaces it: llama-build build vulkan",
+        ),
+        definition="GGML_USE_CLBLAST",
+        symbol="ggml_cl_init",
+        sdks=SDKS if fetched else (),
+        setup=_setup if fetched else None,
+        system_libraries={"libOpenCL.so.1": _DRIVER, **own},
+    )
+
+
+def _preflight(request: Request) -> None:
+    if request.toolchain != "llvm" and not ctypes.util.find_library("clblast"):
+        raise PrerequisiteError(
+            "the system toolchain cannot find CLBlast.",
+            "llama-build build clblast --toolchain llvm\n"
+            "or install it (on Debian: libclblast-dev and ocl-icd-opencl-dev)",
+        )
+
+
+BACKEND = Backend(
+    name="clblast",
+    summary=f"OpenCL devices, on llama-cpp-python {_LAST_SOURCE}",
+    recipe=_recipe,
+    preflight=_preflight,
+    platforms=("linux-x86_64", "linux-aarch64"),
+    layout="bundled",
+    source=_LAST_SOURCE,
+    no_device=_DRIVER,
+    device_log=r"selecting device: '(.*)'",
+    no_device_log=r"clGetPlatformIDs.* error -1001|any OpenCL devices",
+    emulators=r"^(pthread|basic|cpu)-|llvmpipe",  # As PoCL and Mesa name their CPU devices.
+    proof={"linux-x86_64": "ran in an emulator (PoCL)"},
+)
