@@ -30,7 +30,7 @@ if(NOT MSVC)
   foreach(flag IN ITEMS
       "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=." "-ffile-prefix-map=${PROJECT_BINARY_DIR}=build"
       -ffunction-sections -fdata-sections)
-    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flag}>")
+    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX,OBJC,HIP>:${flag}>")
   endforeach()
 endif()
 

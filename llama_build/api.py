@@ -99,7 +99,7 @@ def flags(
 ) -> Flags:
     """The CMake defines that turn `backend` on for the chosen source."""
     with _open(settings) as space:
-        [(found, request, source)] = space.requests([backend], options or {}, any_platform=True)
+        [(found, request, source)] = space.requests([backend], options or {})
         recipe = planner.recipe_for(found, request)
         wanted = planner.flags(found, recipe, source, defines or {})
         return Flags(found.name, wanted, dict(recipe.env), list(recipe.warnings))
@@ -141,8 +141,8 @@ def build(
         )
     scope = gate.Scope(model=_path(model) if model else None, full=full) if verify else None
     with _open(settings, out) as space:
-        plans = space.plans(backends or ["cpu"], options or {}, defines or {})
-        return pipeline.build(space, space.with_companions(plans), scope, require_device)
+        plans = space.plans_with_companions(backends or ["cpu"], options or {}, defines or {})
+        return pipeline.build(space, plans, scope, require_device)
 
 
 def verify(
@@ -156,7 +156,7 @@ def verify(
     scope = gate.Scope(only=tuple(only), model=_path(model) if model else None, full=full)
     paths = [Path(wheel).expanduser().absolute() for wheel in wheels]
     with _open(settings) as space:
-        return batch.verify_all(paths, scope, space.cache, space.registry)
+        return batch.verify_all(paths, scope, space)
 
 
 def sources(**settings: Unpack[Settings]) -> list[Pin]:

@@ -11,6 +11,7 @@ CORE = "llama_cpp_python"
 CORE_PACKAGE = "llama_cpp"
 CHECKS = "llama_cpp_checks"
 BACKEND_PREFIX = "llama_cpp_backend_"
+RUNTIME_EXTRA = "runtime"
 ENTRY_POINTS = "llama_cpp.backends"
 
 

@@ -16,6 +16,7 @@ from llama_build.errors import InputError
 __all__ = [
     "PLATFORMS",
     "Backend",
+    "Compiler",
     "Host",
     "Option",
     "Recipe",
@@ -23,6 +24,7 @@ __all__ = [
     "Sdk",
     "Setup",
     "SourceFacts",
+    "Workbench",
 ]
 
 PLATFORMS = ("linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-arm64", "macos-x86_64")
@@ -89,14 +91,42 @@ class Request:
 
 @dataclass(frozen=True)
 class Sdk:
-    """conda-forge packages, put into the cache on first use."""
+    """Packages that a build needs, put into the cache on first use."""
 
     name: str
     specs: tuple[str, ...]
+    index: Literal["conda-forge", "pypi"] = field(default="conda-forge", kw_only=True)
+    """From PyPI, exactly the listed packages are taken, without their dependencies."""
     runs_on: Literal["host", "target"] = field(default="target", kw_only=True)
     """`host` for tools that the build runs, `target` for headers and libraries."""
     lock: Path | None = field(default=None, kw_only=True)
-    """A file that pins every package by sha256; `nox -s lock` writes it."""
+    """A file that pins every conda-forge package by sha256; `nox -s lock` writes it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compiler:
+    """The toolchain's compilers, for a plugin that must hand them to another tool."""
+
+    c: tuple[str, ...]
+    cxx: tuple[str, ...]
+    """The program, then the flags that select the target."""
+    sysroot: Path | None = None
+    cxx_headers: tuple[Path, ...] = ()
+    """With the sysroot, what any other compiler must use; empty for the system toolchain."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workbench:
+    """What `Recipe.setup` is given."""
+
+    sdks: Mapping[str, Path]
+    """Each SDK's folder, by name."""
+    folder: Path
+    """The plugin's own, kept between builds of the same recipe."""
+    build: Path
+    """Holds the source and the objects. A compiler that the plugin adds must keep this path out
+    of its output."""
+    compiler: Compiler
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +135,8 @@ class Setup:
 
     defines: Defines = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
+    prefixes: tuple[Path, ...] = ()
+    """Where CMake may look for packages, besides the SDKs."""
     bundle: tuple[Path, ...] = ()
     """Shared libraries to copy into the wheel."""
     licenses: tuple[Path, ...] = ()
@@ -120,7 +152,7 @@ class Recipe:
     wheel_defines: Defines = field(default_factory=dict)
     """Additions and overrides for llama-build's own wheels."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """Variables that any build needs; `flags` prints these too."""
+    """Variables that go with those defines; `flags` prints these too."""
     warnings: tuple[str, ...] = ()
 
     module: str = ""
@@ -130,9 +162,21 @@ class Recipe:
     symbol: str = ""
     """A function that the wheel holds only if the backend's code is in it."""
 
+    base: str = ""
+    """In place of a module: the backend whose module this wheel loads, with its own hook."""
+    architectures: tuple[str, ...] = ()
+    """The device code in the wheel, as `Backend.read_architectures` names it."""
+    minimum_driver: str = ""
+
     sdks: tuple[Sdk, ...] = ()
-    setup: Callable[[Mapping[str, Path]], Setup] | None = None
-    """Called just before the build, with each SDK's folder by name."""
+    setup: Callable[[Workbench], Setup] | None = None
+    """Called just before the build."""
+    sysroot: Path | None = None
+    """For the llvm toolchain, a device's file system to build against."""
+    glibc: str = ""
+    """The oldest glibc to install on, where that is not manylinux_2_28's."""
+    cpu_minutes: float = 0
+    """Roughly how long the compile takes on one core, if that is worth a warning."""
     job_memory_mb: int = 1000
     """The peak memory of one compile job."""
 
@@ -148,6 +192,8 @@ class Recipe:
     """For a core that is tuned to one machine: what a CPU must have to run it."""
     hook: Path | None = None
     """A Python file to ship, whose `before_load` and `after_load` the loader calls."""
+    hook_data: Mapping[str, Any] = field(default_factory=dict)
+    """Goes into the manifest, for the hook to read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,6 +210,12 @@ class Backend:
     layout: Literal["core", "module", "bundled"] = "module"
     source: str = ""
     """The pin to build when the user names none."""
+    toolchain: str = ""
+    """The toolchain to use when the user names none."""
+    optional_runtime: bool = False
+    """Whether to offer the extra NAME-local too, which leaves out `Recipe.requires`."""
+    follow: Callable[[], str | None] | None = None
+    """Given an alias, names the backend of this family that suits the installed SDK."""
     portable: bool = True
     """False if the wheel suits only the building machine."""
     default_on: tuple[str, ...] = ()
@@ -171,6 +223,9 @@ class Backend:
     preflight: Callable[[Request], str | None] | None = None
     """Inspects the machine before anything is fetched, and raises if it cannot build. What it
     returns, such as an SDK's version, becomes part of the cache key."""
+
+    read_architectures: Callable[[Path], set[str]] | None = None
+    """Lists the device code in a library, so that the audit need not trust the manifest."""
 
     load_order: int = 50
     """Lower loads first, and llama.cpp keeps the first backend that offers each device."""
@@ -182,7 +237,7 @@ class Backend:
     """Bundled layout: a pattern whose group is the device's name in llama.cpp's output."""
     no_device_log: str = ""
     """Bundled layout: a pattern for its output when there is no device."""
-    test_device: Callable[[Path], AbstractContextManager[Mapping[str, str]]] | None = None
-    """Provides a device for the gate. Gets the test environment's Python; yields variables."""
+    test_device: Callable[[tuple[str, ...]], AbstractContextManager[Mapping[str, str]]] | None = None
+    """Provides a device for the gate. Gets the command for its Python; yields variables."""
     proof: Mapping[str, str] = field(default_factory=dict)
     """How far it has been proven, by platform. Any other platform is planned only."""

@@ -27,6 +27,10 @@ class Registry:
         """Every name and alias."""
         return {name: b for b in self.backends for name in (b.name, *b.aliases)}
 
+    @property
+    def local_extras(self) -> dict[str, Backend]:
+        return {f"{b.name}-local": b for b in self.backends if b.optional_runtime}
+
     def get(self, name: str) -> Backend:
         try:
             return self.names[name.lower()]

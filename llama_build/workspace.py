@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,30 +41,35 @@ class Workspace:
                 self.cache.progress.warn(warning)
         return self._sources[name]
 
-    def requests(
-        self, names: Sequence[str], given: Mapping[str, str], *, any_platform: bool = False
-    ) -> list[tuple[Backend, Request, Source]]:
-        backends = list({b.name: b for b in map(self.registry.get, names)}.values())
-        values = options.share_out(backends, given)
-        # Flags are often wanted for another machine, so they need not suit this one.
-        free = any_platform and not self.settings.platform
-        platforms = [
-            b.platforms[0] if free and self.platform not in b.platforms else self.platform
-            for b in backends
-        ]
-        for backend, platform in zip(backends, platforms, strict=True):
-            planner.refuse_platform(backend, platform)
-        return list(map(self._request, backends, platforms, values))
+    def _backend(self, name: str) -> Backend:
+        backend = self.registry.get(name)
+        here = self.platform == host.current().platform
+        if name.lower() != backend.name and here and backend.follow and (fit := backend.follow()):
+            self.cache.progress.note(f"{name} means {fit} here, to suit what is installed.")
+            return self.registry.get(fit)
+        return backend
 
-    def _request(
-        self, backend: Backend, platform: str, values: dict[str, Any]
-    ) -> tuple[Backend, Request, Source]:
+    def requests(
+        self, names: Sequence[str], given: Mapping[str, str]
+    ) -> list[tuple[Backend, Request, Source]]:
+        backends = list({b.name: b for b in map(self._backend, names)}.values())
+        values = options.share_out(backends, given)
+        for backend in backends:
+            # A backend for other machines only, such as a board's, names its platform by itself.
+            if not self.settings.platform and self.platform not in backend.platforms:
+                self.settings = replace(self.settings, platform=backend.platforms[0])
+        for backend in backends:
+            planner.refuse_platform(backend, self.platform)
+        return list(map(self._request, backends, values))
+
+    def _request(self, backend: Backend, values: dict[str, Any]) -> tuple[Backend, Request, Source]:
         source, machine = self.source(backend.source), host.current()
+        toolchain = self.settings.toolchain or backend.toolchain
         request = Request(
-            platform=platform,
+            platform=self.platform,
             host=machine,
             source=source.facts,
-            toolchain=self.settings.toolchain or choice.default(machine.platform, platform),
+            toolchain=toolchain or choice.default(machine.platform, self.platform),
             options=values,
         )
         return backend, request, source
@@ -73,16 +78,22 @@ class Workspace:
         catalog = Catalog.of(self.registry, self.settings)
         return [planner.plan(*asked, defines, catalog) for asked in self.requests(names, given)]
 
-    def with_companions(self, plans: list[Plan]) -> list[Plan]:
-        """Adds the wheels that these cannot be installed without, and puts the cores first."""
-        plans = list(plans)
+    def plans_with_companions(
+        self, names: Sequence[str], given: Mapping[str, str], defines: Defines
+    ) -> list[Plan]:
+        """Also the wheels that these cannot be installed without; each after what it needs."""
+        plans = self.plans(names, given, defines)
+        bases = {plan.recipe.base for plan in plans if plan.kind == "variant"}
+        for base in sorted(bases - {plan.backend.name for plan in plans}):
+            known = {option.name for option in self.registry.get(base).options}
+            plans += self.plans([base], {k: v for k, v in given.items() if k in known}, defines)
         if any(p.kind == "backend" for p in plans) and not any(p.kind == "core" for p in plans):
             plans += self.plans(["cpu"], {}, {})
         if any(plan.kind == "core" for plan in plans):
             named = {plan.backend.name for plan in plans}
             required = [b.name for b in self.registry.backends if self.platform in b.default_on]
             plans += self.plans([name for name in required if name not in named], {}, {})
-        return sorted(plans, key=lambda plan: plan.kind != "core")
+        return sorted(plans, key=lambda plan: (plan.kind != "core", plan.kind == "variant"))
 
 
 @contextmanager

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ctypes.util
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llama_build.errors import InputError, PrerequisiteError
-from llama_build.plugin import Backend, Option, Recipe, Request, Sdk, Setup
+from llama_build.plugin import Backend, Option, Recipe, Request, Sdk, Setup, Workbench
 
 _MKL = "2025.3.1"
 
@@ -49,8 +48,8 @@ def _vendor(request: Request) -> _Vendor:
     return vendor
 
 
-def _setup(sdks: Mapping[str, Path]) -> Setup:
-    [(name, sdk)] = sdks.items()
+def _setup(bench: Workbench) -> Setup:
+    [(name, sdk)] = bench.sdks.items()
     # OpenBLAS and BLIS are linked in: the module then holds only the routines that ggml calls,
     # and cannot clash with the copy that NumPy has loaded.
     linked = name != "mkl"

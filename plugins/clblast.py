@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ctypes.util
-from collections.abc import Mapping
 from pathlib import Path
 
 from llama_build.errors import InputError, PrerequisiteError
-from llama_build.plugin import Backend, Recipe, Request, Sdk, Setup
+from llama_build.plugin import Backend, Recipe, Request, Sdk, Setup, Workbench
 
 _LAST_SOURCE = "0.2.77"
 _DRIVER = "Install your device's OpenCL driver (on Debian: ocl-icd-libopencl1 and an *-opencl-icd)."
@@ -20,8 +19,8 @@ SDKS = (
 )
 
 
-def _setup(sdks: Mapping[str, Path]) -> Setup:
-    sdk = sdks["clblast"]
+def _setup(bench: Workbench) -> Setup:
+    sdk = bench.sdks["clblast"]
     return Setup(bundle=(sdk / "lib/libclblast.so.1",), licenses=(sdk / "licenses/clblast",))
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
 
 from llama_build.errors import PrerequisiteError
-from llama_build.plugin import Backend, Recipe, Request, Sdk, Setup
+from llama_build.plugin import Backend, Recipe, Request, Sdk, Setup, Workbench
 
 _LOCKS = Path(__file__).with_name("locks")
 # Two prefixes, since spirv-tools and spirv-headers do not always solve together.
@@ -30,10 +29,10 @@ _DRIVER = "Install your GPU's Vulkan driver (on Debian: libvulkan1 and mesa-vulk
 _TOO_OLD = 239  # Debian 12's headers pass CMake's test, and then do not compile.
 
 
-def _setup(sdks: Mapping[str, Path]) -> Setup:
+def _setup(bench: Workbench) -> Setup:
     return Setup(
-        licenses=(sdks["vulkan"] / "licenses/libvulkan-headers",) if sdks else (),
-        env={} if sdks else {"VULKAN_SDK": os.environ.get("VULKAN_SDK", "")},
+        licenses=(bench.sdks["vulkan"] / "licenses/libvulkan-headers",) if bench.sdks else (),
+        env={} if bench.sdks else {"VULKAN_SDK": os.environ.get("VULKAN_SDK", "")},
     )
 
 
@@ -45,6 +44,7 @@ def _recipe(request: Request) -> Recipe:
         symbol="ggml_backend_vk_init",
         sdks=SDKS if request.toolchain == "llvm" else (),
         setup=_setup,
+        cpu_minutes=9,
         job_memory_mb=3072,
         system_libraries={"libvulkan.so.1": _DRIVER},
     )

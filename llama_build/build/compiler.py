@@ -16,11 +16,11 @@ from llama_build.errors import BuildError
 from llama_build.files import digest, remove, sha256
 from llama_build.plan.model import Plan
 from llama_build.plan.options import as_text
-from llama_build.plugin import Sdk, Setup
-from llama_build.progress import redact
+from llama_build.plugin import Setup, Workbench
+from llama_build.progress import duration, redact
 from llama_build.settings import Settings
 from llama_build.stage import project
-from llama_build.toolchain import choice, conda, jobs
+from llama_build.toolchain import choice, jobs, sdk
 from llama_build.verify import wheel as wheels
 
 
@@ -37,18 +37,18 @@ def prepare(plan: Plan) -> Job:
     """Checks that this machine can build `plan`. Fetches and compiles nothing."""
     found = plan.backend.preflight(plan.request) if plan.backend.preflight else None
     tools = choice.for_request(plan.request).identity()
-    sdks = [conda.key(sdk, _platform(sdk, plan)) for sdk in plan.recipe.sdks]
+    sdks = [sdk.key(each, plan.request) for each in plan.recipe.sdks]
     machine = found, tools, sdks, dict(plan.recipe.env), plan.recipe.cpu_features
     settings = {k: v for k, v in plan.defines.items() if k != "LLAMA_BUILD_COMMIT"}
     compile_key = digest(plan.source.origin, machine, settings)
-    code = getattr(plan.recipe.setup, "__code__", None)
-    setup = sha256(Path(code.co_filename)) if code and Path(code.co_filename).is_file() else ""
-    packer = version("scikit-build-core")
-    return Job(plan, compile_key, digest(machine, setup, project.key(plan), plan.tag, packer))
+    makers = _code_of(plan.recipe.setup), version("scikit-build-core")
+    return Job(plan, compile_key, digest(machine, makers, project.key(plan), plan.tag))
 
 
-def _platform(sdk: Sdk, plan: Plan) -> str:
-    return plan.request.host.platform if sdk.runs_on == "host" else plan.request.platform
+def _code_of(function: object) -> str:
+    """What a plugin's set-up will do is known only by its code."""
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    return sha256(Path(code.co_filename)) if code and Path(code.co_filename).is_file() else ""
 
 
 def wheel(job: Job, settings: Settings, cache: Cache) -> Path:
@@ -62,39 +62,12 @@ def wheel(job: Job, settings: Settings, cache: Cache) -> Path:
 
 
 def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
-    tools = choice.for_request(plan.request).provide(settings.conda_channel, cache)
-    sdks = {
-        sdk.name: conda.provide(sdk, _platform(sdk, plan), settings.conda_channel, cache)
-        for sdk in plan.recipe.sdks
-    }
-    setup = plan.recipe.setup(sdks) if plan.recipe.setup else Setup()
     count = _jobs(plan, settings.jobs, cache)
     project.write(plan, work / "project")
     for folder in ("tmp", "out"):
         remove(work / folder)
         (work / folder).mkdir()
-
-    host_tools = [sdks[sdk.name] for sdk in plan.recipe.sdks if sdk.runs_on == "host"]
-    env = environment.for_compile(tools, plan.request.toolchain, host_tools, count, work / "tmp")
-    env |= {**plan.recipe.env, **setup.env}
-    defines = {
-        "CMAKE_MAKE_PROGRAM": str(tools.ninja),
-        "CMAKE_FIND_ROOT_PATH": ";".join(map(str, sdks.values())),
-        "CMAKE_PREFIX_PATH": ";".join(
-            filter(None, [plan.defines.get("CMAKE_PREFIX_PATH"), *map(str, sdks.values())])
-        ),
-        "WHEEL_FILES": ";".join(map(str, setup.bundle)),
-        "WHEEL_LICENSES": ";".join(map(str, setup.licenses)),
-        **{name: as_text(value) for name, value in setup.defines.items()},
-    }
-    # CMake remembers old defaults, and a killed run can leave its cache half written. Starting
-    # afresh takes seconds and keeps the compiled objects.
-    config = {
-        "build-dir": str(work / "build").replace("{", "{{").replace("}", "}}"),
-        "cmake.fresh": "true",
-        "wheel.tags": f"py3-none-{plan.tag}",
-        **{f"cmake.define.{name}": value for name, value in defines.items()},
-    }
+    env, config = _configure(plan, work, count, settings.conda_channel, cache)
     command = process.worker("llama_build.build.hook", work / "out", json.dumps(config))
     follower, log_path = Follower(), work / "build.log"
     title = f"Building {plan.label} with {count} job{'s' * (count > 1)}"
@@ -119,6 +92,41 @@ def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
     return built
 
 
+def _configure(
+    plan: Plan, work: Path, count: int, channel: str, cache: Cache
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Fetches the tools. Returns the environment, and the settings for scikit-build-core."""
+    recipe, request = plan.recipe, plan.request
+    tools = choice.for_request(request).provide(channel, cache, work, recipe.sysroot)
+    sdks = {each.name: sdk.provide(each, request, channel, cache) for each in recipe.sdks}
+    (work / "plugin").mkdir(exist_ok=True)
+    bench = Workbench(sdks=sdks, folder=work / "plugin", build=work, compiler=tools.compiler)
+    setup = recipe.setup(bench) if recipe.setup else Setup()
+
+    laid_out = [each for each in recipe.sdks if each.index == "conda-forge"]
+    programs = [sdks[each.name] for each in laid_out if each.runs_on == "host"]
+    prefixes = [*setup.prefixes, *(sdks[each.name] for each in laid_out if each.runs_on != "host")]
+    search = ";".join(filter(None, [plan.defines.get("CMAKE_PREFIX_PATH"), *map(str, prefixes)]))
+    env = environment.for_compile(tools, request.toolchain, programs, count, work / "tmp")
+    defines = {
+        "CMAKE_MAKE_PROGRAM": str(tools.ninja),
+        "CMAKE_FIND_ROOT_PATH": search if request.toolchain == "llvm" else "",
+        "CMAKE_PREFIX_PATH": search,
+        "WHEEL_FILES": ";".join(map(str, setup.bundle)),
+        "WHEEL_LICENSES": ";".join(map(str, setup.licenses)),
+        **{name: as_text(value) for name, value in setup.defines.items()},
+    }
+    # CMake remembers old defaults, and a killed run can leave its cache half written. Starting
+    # afresh takes seconds and keeps the compiled objects.
+    config = {
+        "build-dir": str(work / "build").replace("{", "{{").replace("}", "}}"),
+        "cmake.fresh": "true",
+        "wheel.tags": f"py3-none-{plan.tag}",
+        **{f"cmake.define.{name}": value for name, value in defines.items()},
+    }
+    return {**env, **recipe.env, **setup.env}, config
+
+
 def _jobs(plan: Plan, wanted: int | None, cache: Cache) -> int:
     capacity, each = jobs.capacity(), plan.recipe.job_memory_mb
     count = capacity.jobs(each, wanted)
@@ -127,4 +135,10 @@ def _jobs(plan: Plan, wanted: int | None, cache: Cache) -> int:
             f"Using {count} of {wanted or capacity.cores} jobs: there are {capacity.cores} cores "
             f"and {capacity.memory >> 20} MB, and a job can take {each} MB."
         )
+    if plan.recipe.cpu_minutes:
+        targets = len({name.rpartition("_")[2] for name in plan.recipe.architectures})
+        what = f" for {targets} architecture{'s' * (targets > 1)}" if targets else ""
+        cure = " Name only yours with -o arch= to shorten it." if targets else ""
+        took = duration(plan.recipe.cpu_minutes * 60 / count)
+        cache.progress.note(f"A first compile of {plan.label}{what} takes about {took}.{cure}")
     return count

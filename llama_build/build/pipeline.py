@@ -38,7 +38,8 @@ def build(
 ) -> BuildResult:
     """With no `scope` the gate is skipped."""
     progress, out = space.cache.progress, space.settings.out
-    jobs = [compiler.prepare(plan) for plan in plans]
+    # Accelerators first: their own reason for refusing this machine says more than the core's.
+    jobs = [compiler.prepare(plan) for plan in reversed(plans)][::-1]
     core = next((plan for plan in plans if plan.kind == "core"), None)
     checks = compiler.prepare(checks_for(core)) if core and scope else None
     for warning in dict.fromkeys(warning for plan in plans for warning in plan.warnings):
@@ -105,7 +106,7 @@ def _gate(
     report = reports.read(kept, wheel, sha256(wheel))
     # A failure may have been the machine's, and a missing device may have been plugged in.
     if report is None or report.verdict == "failed" or report.device_missing:
-        report = gate.verify(wheel, scope, nearby, space.cache, space.registry)
+        report = gate.verify(wheel, scope, nearby, space)
         reports.write(kept, report)
     if error := refusal([report], require_device):
         raise VerificationError(
@@ -139,10 +140,10 @@ def _install_commands(plans: list[Plan], folders: list[Path]) -> tuple[str, ...]
         return shlex.quote(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
 
     placed = list(zip(plans, folders, strict=True))
-    modules = [(plan, folder) for plan, folder in placed if plan.kind == "backend"]
+    modules = [(plan, folder) for plan, folder in placed if plan.kind in ("backend", "variant")]
     commands = []
     for plan, folder in placed:
-        if plan.kind != "backend":
+        if plan.kind in ("core", "bundled"):
             added = modules if plan.kind == "core" else []
             own = [plan.backend.name] if plan.backend.layout != "core" else []
             extras = ",".join([*own, *(module.backend.name for module, _ in added)])

@@ -31,17 +31,25 @@ class Accelerator:
         except (OSError, ValueError, TypeError):
             self.manifest.clear()  # `load` reports it.
         self.names = [name, *self.manifest.get("aliases", ())]
+        self.base = self
+
+    def take_over(self, base: Accelerator) -> None:
+        """A wheel with no module of its own loads `base`'s, and answers to its names too."""
+        self.base = base
+        self.names += base.names
+        for key in ("architectures", "minimum_driver", "system_libraries"):
+            self.manifest[key] = base.manifest.get(key)
 
     @property
     def module(self) -> Path | None:
-        modules = self.manifest.get("modules")
-        return self.folder / modules[0] if modules else None
+        modules = self.base.manifest.get("modules")
+        return self.base.folder / modules[0] if modules else None
 
     def load(self, ggml: Ggml, core_version: str) -> list[dict[str, str]]:
         """Returns the devices, of which there is at least one."""
         reinstall = f'pip install "llama-cpp-python[{self.name}]=={core_version}"'
-        version = self.manifest.get("version", core_version)
-        if version != core_version:
+        versions = {each.manifest.get("version", core_version) for each in (self, self.base)}
+        for version in versions - {core_version}:
             raise Unusable(
                 f"it was built for llama-cpp-python {version}, but {core_version} is installed. "
                 f"Run, with the index that it came from: {reinstall}"
@@ -85,4 +93,7 @@ def installed() -> list[Accelerator]:
             if point.group == "llama_cpp.backends" and point.name not in found:
                 folder = Path(str(distribution.locate_file(point.value))).absolute()
                 found[point.name] = Accelerator(point.name, folder)
+    for each in list(found.values()):
+        if each.manifest.get("base") in found:
+            each.take_over(found.pop(each.manifest["base"]))
     return sorted(found.values(), key=lambda each: (each.manifest.get("load_order", 0), each.name))

@@ -34,7 +34,7 @@ class Catalog:
         releases = {name: (pin.version, pin_hash(pin)) for name, pin in settings.pins.items()}
         return cls(registry, releases, settings.default_source)
 
-    def requirement(self, backend: Backend, source: Source, building: Backend) -> str:
+    def requirement(self, backend: Backend, source: Source, building: Backend, runtime: bool = True) -> str:
         """The wheel that provides `backend`, for a user who holds `building`'s."""
         own = source.provenance.version, source.provenance.hash
         if backend.name == building.name and not source.facts.modular:
@@ -43,7 +43,8 @@ class Catalog:
             release = self.releases.get(backend.source, own)
             return f"{manifest.CORE}=={manifest.wheel_version(*release, backend.name)}"
         release = own if source.facts.modular else self.releases[self.default]
-        return f"{manifest.backend_package(backend.name)}=={manifest.wheel_version(*release)}"
+        extra = f"[{manifest.RUNTIME_EXTRA}]" if runtime and backend.optional_runtime else ""
+        return f"{manifest.backend_package(backend.name)}{extra}=={manifest.wheel_version(*release)}"
 
 
 def bindings(
@@ -56,6 +57,8 @@ def bindings(
         name: [] if other.layout == "core" else [catalog.requirement(other, source, backend)]
         for name, other in sorted(catalog.registry.names.items())
     }
+    for name, other in catalog.registry.local_extras.items():
+        extras[name] = [catalog.requirement(other, source, backend, runtime=False)]
     required = [*project.get("dependencies", []), *recipe.requires]
     for other in catalog.registry.backends if source.facts.modular else ():
         for platform in other.default_on:
@@ -82,5 +85,10 @@ def companion(name: str, summary: str, source: Source, version: str) -> dict[str
 def accelerator(source: Source, version: str, backend: Backend, recipe: Recipe) -> dict[str, Any]:
     package = manifest.backend_package(backend.name)
     project = companion(package, f"For llama-cpp-python: {backend.summary}", source, version)
-    project["dependencies"] += recipe.requires
+    if recipe.base:
+        project["dependencies"].append(f"{manifest.backend_package(recipe.base)}=={version}")
+    if backend.optional_runtime:
+        project["optional-dependencies"] = {manifest.RUNTIME_EXTRA: list(recipe.requires)}
+    else:
+        project["dependencies"] += recipe.requires
     return project | {"entry-points": {manifest.ENTRY_POINTS: {backend.name: package}}}

@@ -6,7 +6,8 @@ from typing import Any, Literal
 from llama_build.plugin import Backend, Recipe, Request
 from llama_build.source.model import Source
 
-Kind = Literal["core", "bundled", "backend", "checks"]
+Kind = Literal["core", "bundled", "backend", "variant", "checks"]
+"""A variant is a backend wheel with no module of its own: it loads another backend's."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -70,15 +70,16 @@ def plan(
     if backend.layout == "bundled" or not source.facts.modular:
         kind, version = "bundled", manifest.wheel_version(origin.version, origin.hash, backend.name)
     else:
-        kind = "core" if backend.layout == "core" else "backend"
+        kind = "core" if backend.layout == "core" else "variant" if recipe.base else "backend"
         version = manifest.wheel_version(origin.version, origin.hash)
-    if backend.layout != "core" and not (recipe.symbol and (recipe.module or kind == "bundled")):
+    provable = recipe.symbol and (recipe.module or kind == "bundled")
+    if backend.layout != "core" and kind != "variant" and not provable:
         raise InputError(
             f"the recipe for {backend.name} names no module or no symbol, "
             "so nothing could prove that the wheel holds it.",
             "set Recipe.module and Recipe.symbol; see docs/plugins.md",
         )
-    if kind == "backend":
+    if kind in ("backend", "variant"):
         project = metadata.accelerator(source, version, backend, recipe)
     else:
         project = metadata.bindings(source, version, backend, recipe, catalog)
@@ -105,9 +106,7 @@ def _assemble(
     project: dict[str, Any],
 ) -> Plan:
     defines = _defines(kind, backend, request, recipe, source, user)
-    package = {"backend": manifest.backend_package(backend.name), "checks": manifest.CHECKS}.get(
-        kind, manifest.CORE_PACKAGE
-    )
+    package = manifest.CORE_PACKAGE if kind in ("core", "bundled") else project["name"]
     libraries = source.library_folder if package == manifest.CORE_PACKAGE else package
     elsewhere = [path for path in (source.library_folder, *recipe.rpath) if path != libraries]
     wrapper = {
@@ -132,7 +131,7 @@ def _assemble(
         package=package,
         project=project,
         manifest=_manifest(kind, backend, request, recipe, source, defines, project["version"]),
-        tag=_tag(backend, request, defines),
+        tag=_tag(backend, request, recipe, defines),
         warnings=tuple(warnings),
     )
 
@@ -168,13 +167,15 @@ def _defines(
     return dict(sorted((defaults | extra | fixed).items()))
 
 
-def _tag(backend: Backend, request: Request, defines: Mapping[str, str]) -> str:
+def _tag(backend: Backend, request: Request, recipe: Recipe, defines: Mapping[str, str]) -> str:
     system, _, machine = request.platform.partition("-")
     if system == "macos":
         major = int(defines["CMAKE_OSX_DEPLOYMENT_TARGET"].partition(".")[0])
         return f"macosx_{major}_0_{machine}"  # From macOS 11, installers know only majors.
     if system == "windows":
         return "win_amd64"
+    if recipe.glibc:
+        return f"manylinux_{recipe.glibc.replace('.', '_')}_{machine}"
     promise = request.toolchain == "llvm" and backend.portable
     return f"manylinux_2_28_{machine}" if promise else f"{system}_{machine}"
 
@@ -199,6 +200,11 @@ def _manifest(
         "source": asdict(source.provenance),
         "defines": {name: _without_paths(value) for name, value in defines.items()},
         "symbol": recipe.symbol,
+        "modules": [],  # CMake fills this in.
+        "base": recipe.base,
+        "architectures": sorted(recipe.architectures),
+        "minimum_driver": recipe.minimum_driver,
+        "hook": dict(recipe.hook_data),
         "cpu_features": sorted(recipe.cpu_features),
         "system_libraries": dict(recipe.system_libraries),
         "runtime_libraries": list(recipe.runtime_libraries),

@@ -25,7 +25,7 @@ def _ours(plan: Plan) -> dict[str, Path]:
     if plan.kind == "core":
         loader = (item for item in walk(_LOADER) if item[0] != "__init__.py")
         files |= {f"{plan.package}/{name}": path for name, path in loader}
-    if plan.recipe.hook and plan.kind == "backend":
+    if plan.recipe.hook and plan.kind in ("backend", "variant"):
         files[f"{plan.package}/hook.py"] = plan.recipe.hook
     return files
 
@@ -40,7 +40,8 @@ def _files(plan: Plan) -> Files:
     import tomli_w
 
     upstream = dict(walk(plan.source.tree))
-    result: Files = {n: path for n, path in upstream.items() if n.startswith(f"{LLAMA_CPP}/")}
+    wanted = f"{LLAMA_CPP}/LICENSE" if plan.kind == "variant" else f"{LLAMA_CPP}/"
+    result: Files = {name: path for name, path in upstream.items() if name.startswith(wanted)}
     init = f"{plan.package}/__init__.py"
     if plan.package == manifest.CORE_PACKAGE:
         result |= {n: path for n, path in upstream.items() if not n.startswith("tests/")}
@@ -56,8 +57,11 @@ def _files(plan: Plan) -> Files:
     builder["wheel"]["packages"] = [plan.package]
     if "license-files" not in plan.project:
         builder["wheel"]["license-files"] = [n for n in plan.source.licenses if n in result]
+    if plan.kind == "variant":
+        builder["wheel"] |= {"cmake": False, "platlib": True}
     result["pyproject.toml"] = tomli_w.dumps({"project": plan.project, **settings}).encode()
-    result[manifest.FILE] = json.dumps(plan.manifest, indent=2).encode()
+    place = f"{plan.package}/" if plan.kind == "variant" else ""  # Otherwise CMake installs it.
+    result[place + manifest.FILE] = json.dumps(plan.manifest, indent=2).encode()
     return result
 
 

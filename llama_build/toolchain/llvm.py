@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import platform
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from llama_build.cache import Cache
 from llama_build.errors import PrerequisiteError
-from llama_build.files import digest, sha256
-from llama_build.plugin import Sdk
+from llama_build.files import digest, remove, sha256
+from llama_build.plugin import Compiler, Sdk
 from llama_build.toolchain import conda
 from llama_build.toolchain.base import Tools
 
@@ -18,47 +19,75 @@ _HERE = Path(__file__).parent
 _FILE = _HERE / "llvm.cmake"
 HOSTS = ("linux-x86_64",)
 
+
+def _sdk(name: str, *specs: str) -> Sdk:
+    return Sdk(name, specs, runs_on="host", lock=_HERE / f"locks/{name}.json")
+
+
 # libllvm 22.1.2 never finishes compiling ggml's AMX kernels; 22.1.8 does.
-LLVM = Sdk(
+LLVM = _sdk(
     "llvm",
-    (
-        "clang-22=22.1",
-        "libllvm22=22.1.8",
-        "lld=22.1",
-        "binutils_impl_linux-64",
-        "cmake=4.4",
-        "ninja=1.13",
-    ),
-    runs_on="host",
-    lock=_HERE / "locks/llvm.json",
+    "clang-22=22.1",
+    "libllvm22=22.1.8",
+    "lld=22.1",
+    "binutils_impl_linux-64",
+    "cmake=4.4",
+    "ninja=1.13",
 )
 # gcc 8's libstdc++ is the newest that manylinux_2_28 systems have.
-SYSROOTS = {
-    "linux-x86_64": Sdk(
+_SYSROOTS = {
+    "linux-x86_64": _sdk(
         "sysroot-x86_64",
-        (
-            "sysroot_linux-64=2.28",
-            "libstdcxx-devel_linux-64=8.5",
-            "libgcc-devel_linux-64=8.5",
-            "libstdcxx-ng=8.5",
-            "libgcc-ng=8.5",
-        ),
-        lock=_HERE / "locks/sysroot-x86_64.json",
+        "sysroot_linux-64=2.28",
+        "libstdcxx-devel_linux-64=8.5",
+        "libgcc-devel_linux-64=8.5",
+        "libstdcxx-ng=8.5",
+        "libgcc-ng=8.5",
+    ),
+    "linux-aarch64": _sdk(
+        "sysroot-aarch64", "sysroot_linux-aarch64=2.28", "libstdcxx-devel_linux-aarch64=8.5"
     ),
 }
-TARGETS = tuple(SYSROOTS)
-SDKS = (LLVM, *SYSROOTS.values())
+# For aarch64, the start files and libgcc come from a newer gcc.
+_START_FILES = {"linux-aarch64": _sdk("gcc-aarch64", "gcc_impl_linux-aarch64=14.3")}
+EMULATED_PYTHON = Sdk("python-aarch64", ("python>=3.10",))
+
+TARGETS = tuple(_SYSROOTS)
+SDKS = (LLVM, *_SYSROOTS.values(), *_START_FILES.values())
 
 
 def serves(host: str, target: str) -> bool:
-    return host in HOSTS and target in SYSROOTS
+    return host in HOSTS and target in TARGETS
 
 
-def _link_runtime(root: Path) -> None:
-    """conda keeps libgcc_s in lib/, where clang does not look."""
-    for folder in root.glob("lib/gcc/*/*"):
-        for library in root.glob("lib/libgcc_s.so*"):
+def target_root(host: str, target: str, channel: str, cache: Cache) -> Path:
+    """The folder with the target's C library, C++ library and start files."""
+
+    def finish(root: Path) -> None:
+        [folder] = root.glob("lib/gcc/*/*")
+        # conda keeps the shared runtime in lib/, where clang does not look. It would then link
+        # a private C++ runtime into each library, across which exceptions crash.
+        (folder / "libstdc++.a").unlink()
+        for library in (*root.glob("lib/libgcc_s.so*"), *root.glob("lib/libstdc++.so")):
+            (folder / library.name).unlink(missing_ok=True)
             (folder / library.name).symlink_to(f"../../../{library.name}")
+        if target in _START_FILES:
+            newer = conda.provide(_START_FILES[target], host, channel, cache)
+            for pattern in ("crt*.o", "libgcc*"):
+                for file in newer.glob(f"lib/gcc/*/*/{pattern}"):
+                    shutil.copyfile(file, folder / file.name)
+
+    return conda.provide(_SYSROOTS[target], host, channel, cache, finish)
+
+
+def _with_sysroot(root: Path, triple: str, sysroot: Path, folder: Path) -> Path:
+    """A view of `root` in which a device's own file system stands in for our C library."""
+    remove(folder)
+    (folder / triple).mkdir(parents=True)
+    shutil.copytree(root / "lib", folder / "lib")
+    (folder / triple / "include").symlink_to(root / triple / "include")
+    (folder / triple / "sysroot").symlink_to(sysroot)
+    return folder
 
 
 @dataclass(frozen=True)
@@ -77,12 +106,24 @@ class Llvm:
             raise PrerequisiteError(
                 "the llvm toolchain runs only on glibc 2.28 or later.", "use: --toolchain system"
             )
-        sysroot = SYSROOTS[self.target]
-        return digest(conda.key(LLVM, self.host), conda.key(sysroot, self.target), sha256(_FILE))
+        sdks = (LLVM, _SYSROOTS[self.target], _START_FILES.get(self.target))
+        return digest(*(conda.key(sdk, self.host) for sdk in sdks if sdk), sha256(_FILE))
 
-    def provide(self, channel: str, cache: Cache) -> Tools:
+    def provide(self, channel: str, cache: Cache, work: Path, sysroot: Path | None) -> Tools:
         llvm = conda.provide(LLVM, self.host, channel, cache)
-        sysroot = conda.provide(SYSROOTS[self.target], self.target, channel, cache, _link_runtime)
+        root = target_root(self.host, self.target, channel, cache)
+        machine = self.target.partition("-")[2]
+        triple = f"{machine}-conda-linux-gnu"
+        if sysroot:
+            root = _with_sysroot(root, triple, sysroot, work / "target")
+        [headers] = root.glob(f"{triple}/include/c++/*")
+        flags = (
+            f"--target={triple}",
+            f"--sysroot={root / triple / 'sysroot'}",
+            f"--gcc-toolchain={root}",
+            f"--ld-path={llvm / 'bin/ld.lld'}",
+            "-Qunused-arguments",
+        )
         return Tools(
             cmake=llvm / "bin/cmake",
             ninja=llvm / "bin/ninja",
@@ -90,7 +131,13 @@ class Llvm:
             env={
                 "CMAKE_TOOLCHAIN_FILE": str(_FILE),
                 "WHEEL_LLVM": str(llvm),
-                "WHEEL_TARGET_ROOT": str(sysroot),
-                "WHEEL_MACHINE": self.target.partition("-")[2],
+                "WHEEL_TARGET_ROOT": str(root),
+                "WHEEL_MACHINE": machine,
             },
+            compiler=Compiler(
+                c=(str(llvm / "bin/clang-22"), *flags),
+                cxx=(str(llvm / "bin/clang++-22"), *flags),
+                sysroot=root / triple / "sysroot",
+                cxx_headers=(headers, headers / triple),
+            ),
         )

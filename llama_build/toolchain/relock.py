@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from importlib import import_module
+from importlib.metadata import entry_points
 
 from llama_build import progress, registry, workspace
 from llama_build.toolchain import conda, llvm
@@ -11,7 +12,7 @@ from llama_build.toolchain import conda, llvm
 
 def main(names: list[str]) -> None:
     with workspace.opened({}, progress.Lines(), None, True) as space:
-        modules = {backend.recipe.__module__ for backend in registry.discover().backends}
+        modules = {point.module for point in entry_points(group=registry.GROUP)}
         ours = sorted(module for module in modules if module.startswith("llama_build."))
         sdks = [*llvm.SDKS, *(s for m in ours for s in getattr(import_module(m), "SDKS", ()))]
         for sdk in dict.fromkeys(sdks):

@@ -13,6 +13,7 @@ from llama_build import process
 from llama_build.cache import Cache
 from llama_build.errors import PrerequisiteError
 from llama_build.files import digest
+from llama_build.plugin import Compiler
 from llama_build.toolchain.base import Tools
 
 _COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
@@ -57,7 +58,7 @@ class System:
         compilers = [_compiler(variable) for variable in _COMPILERS]
         return digest(compilers, [process.run([*c, "--version"]).output for c in compilers])
 
-    def provide(self, channel: str, cache: Cache) -> Tools:
+    def provide(self, channel: str, cache: Cache, work: Path, sysroot: Path | None) -> Tools:
         for variable in _COMPILERS:
             if os.environ.get(variable):
                 cache.progress.note(f"Using {variable}={os.environ[variable]}")
@@ -69,4 +70,5 @@ class System:
             ninja=_find(("ninja", "ninja-build"), "pip install ninja"),
             path=_search_path(),
             env={variable: " ".join(_compiler(variable)) for variable in _COMPILERS},
+            compiler=Compiler(c=tuple(_compiler("CC")), cxx=tuple(_compiler("CXX"))),
         )

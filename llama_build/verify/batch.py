@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from llama_build.cache import Cache
 from llama_build.errors import InputError
-from llama_build.registry import Registry
 from llama_build.verify import gate
 from llama_build.verify import report as reports
 from llama_build.verify.wheel import name_of
+from llama_build.workspace import Workspace
 
 
-def verify_all(
-    paths: Sequence[Path], scope: gate.Scope, cache: Cache, registry: Registry
-) -> list[reports.Report]:
+def verify_all(paths: Sequence[Path], scope: gate.Scope, space: Workspace) -> list[reports.Report]:
     for path in paths:
         if not path.is_file():
             raise InputError(f"there is no file {path}.", "give wheels, such as wheels/*.whl")
@@ -24,12 +21,12 @@ def verify_all(
     for path in paths:
         folders = (path.parent, path.parent / "native", path.parent.parent)
         nearby = [*paths, *(wheel for folder in folders for wheel in sorted(folder.glob("*.whl")))]
-        nearby += sorted(cache.root.glob("wheels/checks-*/*.whl"))
-        results.append(gate.verify(path, scope, nearby, cache, registry))
+        nearby += sorted(space.cache.root.glob("wheels/checks-*/*.whl"))
+        results.append(gate.verify(path, scope, nearby, space))
         # Part of the gate, or the gate on some other model, says too little about the wheel.
         if not scope.only and not scope.model:
             try:
                 reports.store(results[-1])
             except OSError as error:
-                cache.progress.warn(f"cannot save the report beside {path}: {error.strerror}.")
+                space.cache.progress.warn(f"cannot save the report beside {path}: {error.strerror}.")
     return results

@@ -12,7 +12,7 @@ MARK = "<imported>"
 
 def first_use(subject: Subject, cwd: Path | None = None) -> Probed:
     # As a user meets it, with no backend demanded. Beside a core lies only what it requires.
-    env = {"LLAMA_CPP_BACKEND": ""} if subject.wheel.kind == "backend" else {}
+    env = {"LLAMA_CPP_BACKEND": ""} if subject.wheel.is_backend else {}
     return subject.probe("first_use", cwd=cwd, env=env, mark=MARK)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from llama_build import process
+from llama_build import manifest, process
 from llama_build.errors import FetchError
 from llama_build.progress import redact
 from llama_build.verify.wheel import Damaged, Wheel
@@ -24,6 +24,13 @@ def applicable(requires: Iterable[Requirement], extras: Iterable[str] = ()) -> l
     return [
         r for r in requires if not r.marker or any(r.marker.evaluate({"extra": e}) for e in wanted)
     ]
+
+
+def foreign_requirements(wheels: Sequence[Wheel]) -> list[Requirement]:
+    """What these wheels need, an accelerator's runtime included, apart from one another."""
+    own = {canonicalize_name(wheel.name) for wheel in wheels}
+    needed = (r for wheel in wheels for r in applicable(wheel.requires, [manifest.RUNTIME_EXTRA]))
+    return [r for r in needed if canonicalize_name(r.name) not in own]
 
 
 def create(folder: Path, wheels: Sequence[Wheel]) -> Path:
@@ -42,9 +49,7 @@ def create(folder: Path, wheels: Sequence[Wheel]) -> Path:
     if result.status:
         raise Damaged(f"pip cannot install it: {_last_line(result.output)}")
 
-    present = {canonicalize_name(wheel.name) for wheel in wheels}
-    pending = [r for wheel in wheels for r in applicable(wheel.requires, ["runtime"])]
-    if missing := _borrow(pending, present, Path(paths["purelib"])):
+    if missing := _borrow(foreign_requirements(wheels), Path(paths["purelib"])):
         result = process.run([*pip, "--only-binary", ":all:", *missing], cwd=folder)
         if result.status:
             raise FetchError(
@@ -58,9 +63,10 @@ def _last_line(output: str) -> str:
     return redact(output.strip().rpartition("\n")[2])
 
 
-def _borrow(pending: list[Requirement], present: set[str], site: Path) -> list[str]:
+def _borrow(pending: list[Requirement], site: Path) -> list[str]:
     """Links in the dependencies that llama-build's own environment has. Returns the others."""
     missing = []
+    present = set()
     while pending:
         requirement = pending.pop()
         if (name := canonicalize_name(requirement.name)) in present:
@@ -69,9 +75,9 @@ def _borrow(pending: list[Requirement], present: set[str], site: Path) -> list[s
         own = next(iter(metadata.distributions(name=name)), None)
         tops = {file.parts[0] for file in own.files or ()} - {"..", "__pycache__"} if own else set()
         fits = own and requirement.specifier.contains(own.version, prereleases=True)
-        # Files outside site-packages, such as a runtime's libraries, cannot be linked in place.
-        outside = own and any(f.parts[0] == ".." and ".so" in f.name for f in own.files or ())
-        if not (own and fits and tops) or outside or os.name == "nt":
+        # Runtimes share their top folder with other packages, or lie outside site-packages.
+        runtime = own and any(".so." in f.name and ".libs" not in f.parts[0] for f in own.files or ())
+        if not (own and fits and tops) or runtime or os.name == "nt":
             missing.append(str(requirement).partition(";")[0])
             continue
         for top in tops:

@@ -13,16 +13,15 @@ from typing import Any, Literal
 from packaging.tags import sys_tags
 
 from llama_build import manifest, process
-from llama_build.cache import Cache
 from llama_build.errors import InputError
 from llama_build.files import digest, digest_files, sha256, walk
 from llama_build.progress import redact
-from llama_build.registry import Registry
-from llama_build.verify import environment
+from llama_build.verify import emulator, environment
 from llama_build.verify import wheel as wheels
 from llama_build.verify.report import Check, Report
 from llama_build.verify.subject import Device, Failed, NotRun, Subject
 from llama_build.verify.wheel import Damaged, Wheel
+from llama_build.workspace import Workspace
 
 # Each check's module, and its time limit in seconds.
 CHECKS = {
@@ -60,12 +59,10 @@ class Scope:
         return digest(digest_files(dict(walk(_HERE))), self.only, model, self.full)
 
 
-def verify(
-    path: Path, scope: Scope, nearby: Sequence[Path], cache: Cache, registry: Registry
-) -> Report:
+def verify(path: Path, scope: Scope, nearby: Sequence[Path], space: Workspace) -> Report:
     """`nearby` are the wheels among which to look for its core and its test programs."""
-    with cache.scratch("gate") as scratch, ExitStack() as stack:
-        run = _Run(scope, cache, scratch, stack)
+    with space.cache.scratch("gate") as scratch, ExitStack() as stack:
+        run = _Run(scope, space, scratch, stack)
         try:
             wheel = wheels.read(path)
         except Damaged as error:
@@ -77,9 +74,9 @@ def verify(
                     f"{path.name} is not a wheel of llama-cpp-python or of one of its backends.",
                     "give a wheel such as those that `llama-build build` makes",
                 )
-            checks = list(run.checks(wheel, nearby, registry))
+            checks = list(run.checks(wheel, nearby))
     # A report is published with its wheel, so it names no path of this machine.
-    hidden = re.compile("|".join(re.escape(str(p)) for p in (scratch, cache.root, _HERE.parent)))
+    hidden = re.compile("|".join(re.escape(str(p)) for p in (scratch, space.cache.root, _HERE.parent)))
     cleaned = (replace(c, detail=redact(hidden.sub("...", c.detail))) for c in checks)
     return Report(path, sha256(path), tuple(cleaned), run.device_missing)
 
@@ -91,14 +88,14 @@ def _not_run(name: str, reason: str) -> Check:
 @dataclass
 class _Run:
     scope: Scope
-    cache: Cache
+    space: Workspace
     scratch: Path
     stack: ExitStack
     device_missing: bool = False
     absent: str = ""
 
-    def checks(self, wheel: Wheel, nearby: Sequence[Path], registry: Registry) -> Iterator[Check]:
-        private = (f"{self.cache.root}/builds/", f"{self.cache.root}/toolchains/")
+    def checks(self, wheel: Wheel, nearby: Sequence[Path]) -> Iterator[Check]:
+        private = (f"{self.space.cache.root}/builds/", f"{self.space.cache.root}/toolchains/")
         subject = Subject(wheel=wheel, scratch=self.scratch, private_paths=private)
         yield self._check("audit", lambda: subject)
         if wheel.kind == "checks":
@@ -108,7 +105,7 @@ class _Run:
         def installed() -> Subject:
             if not ready:
                 try:
-                    ready.append(self._install(subject, nearby, registry))
+                    ready.append(self._install(subject, nearby))
                 except (Failed, NotRun) as error:
                     ready.append(NotRun(str(error)))
                     raise
@@ -127,45 +124,54 @@ class _Run:
             if self.absent and name not in ("audit", "import"):
                 raise NotRun(self.absent)
             emulators = subject.wheel.manifest.get("emulators")
-            if subject.device and emulators and re.search(emulators, subject.device.description):
-                ran_on = "emulator"
+            soft = subject.device and emulators and re.search(emulators, subject.device.description)
+            ran_on = "emulator" if soft or subject.emulated else "hardware"
+            limit = self.scope.limit(name) * (emulator.SLOWDOWN if subject.emulated else 1)
             if name in ("load-cancel", "inference"):
                 subject = replace(subject, model=self._model())
             label = subject.wheel.manifest.get("backend", subject.wheel.name)
             label = "checks" if subject.wheel.kind == "checks" else label
-            with self.cache.progress.step(f"Checking {label}: {name}"):
-                detail = self._call(f"checks.{CHECKS[name][0]}:run", subject, self.scope.limit(name))
+            with self.space.cache.progress.step(f"Checking {label}: {name}"):
+                detail = self._call(f"checks.{CHECKS[name][0]}:run", subject, limit)
             return Check(name, "passed", ran_on, detail)
         except Failed as error:
             return Check(name, "failed", ran_on, str(error))
         except NotRun as error:
             return _not_run(name, str(error))
 
-    def _install(self, subject: Subject, nearby: Sequence[Path], registry: Registry) -> Subject:
+    def _install(self, subject: Subject, nearby: Sequence[Path]) -> Subject:
         wheel = subject.wheel
-        if not wheel.tags & set(sys_tags()):
+        emulated = emulator.wanted(wheel)
+        if not (emulator.program() if emulated else wheel.tags & set(sys_tags())):
             self.device_missing = True
-            raise NotRun(f"this machine cannot run {min(tag.platform for tag in wheel.tags)} wheels")
+            cure = "; install qemu-user-static to emulate one" if emulated else ""
+            platform = min(tag.platform for tag in wheel.tags)
+            raise NotRun(f"this is not a {platform} machine{cure}")
         try:
             group = _with_requirements(wheel, nearby)
             tests = wheels.find(manifest.CHECKS, wheel, nearby)
-            python = environment.create(
-                self.scratch / "env", [*group, *([wheels.read(tests)] if tests else [])]
-            )
+            files = [*group, *([wheels.read(tests)] if tests else [])]
+            if emulated:
+                channel = self.space.settings.conda_channel
+                python = emulator.create(self.scratch / "env", files, channel, self.space.cache)
+            else:
+                python = (str(environment.create(self.scratch / "env", files)),)
         except Damaged as error:
             raise Failed(f"installing it with its core and test programs: {error}") from None
         subject = replace(
             subject,
             core=next((other for other in group[1:] if other.kind == "core"), None),
-            python=(str(python),),
+            python=python,
+            emulated=emulated,
             full=self.scope.full,
             has_kernel_tests=bool(tests),
         )
         if not wheel.accelerated:
             return subject
-        backend = registry.names.get(wheel.manifest["backend"])
+        backend = self.space.registry.names.get(wheel.manifest["backend"])
         if backend and backend.test_device:
-            subject = replace(subject, env=dict(self.stack.enter_context(backend.test_device(python))))
+            variables = self.stack.enter_context(backend.test_device(python))
+            subject = replace(subject, env=dict(variables))
         found: Device | str = self._call("device:find", subject, self.scope.limit("import"))
         if isinstance(found, Device):
             return replace(subject, device=found)
@@ -181,8 +187,8 @@ class _Run:
         def make(entry: Path) -> None:
             self._call("tiny:write", entry / "tiny.gguf", 120)
 
-        entry = self.cache.path("downloads", "tiny-model", sha256(_HERE / "tiny.py"))
-        return self.cache.ensure(entry, make) / "tiny.gguf"
+        entry = self.space.cache.path("downloads", "tiny-model", sha256(_HERE / "tiny.py"))
+        return self.space.cache.ensure(entry, make) / "tiny.gguf"
 
     def _call(self, step: str, argument: object, limit: float) -> Any:
         question, answer = self.scratch / "question", self.scratch / "answer"

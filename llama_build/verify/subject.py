@@ -58,6 +58,7 @@ class Subject:
     core: Wheel | None = None
     """For a backend or a checks wheel, the core that it goes with."""
     python: tuple[str, ...] = ()
+    emulated: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     device: Device | None = None
     model: Path | None = None
@@ -72,7 +73,7 @@ class Subject:
         answer = self.scratch / f"{name}.json"
         answer.unlink(missing_ok=True)
         variables = {k: v for k, v in os.environ.items() if k not in _MISLEADING}
-        own = self.wheel.manifest["backend"] if self.wheel.kind == "backend" else "cpu"
+        own = self.wheel.manifest["backend"] if self.wheel.is_backend else "cpu"
         result = process.run(
             [*self.python, "-I", "-X", "utf8", _PROBES / f"{name}.py", json.dumps(arguments), answer],
             cwd=cwd or self.scratch,

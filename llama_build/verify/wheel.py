@@ -46,12 +46,16 @@ class Wheel:
         return str(self.manifest.get("kind", "foreign"))
 
     @property
+    def is_backend(self) -> bool:
+        return self.kind in ("backend", "variant")
+
+    @property
     def package(self) -> str:
         return manifest.CORE_PACKAGE if self.name == manifest.CORE else self.name
 
     @property
     def accelerated(self) -> bool:
-        return bool(self.manifest.get("symbol"))
+        return self.is_backend or bool(self.manifest.get("symbol"))
 
 
 def is_library(name: str) -> bool:
@@ -106,7 +110,7 @@ def _check_manifest(path: Path, stated: Any) -> None:
 
 def lacks_its_backend(wheel: Wheel) -> str:
     """Says so if no library of an accelerator's wheel holds that accelerator's code."""
-    if not wheel.accelerated:
+    if not wheel.accelerated or wheel.kind == "variant":
         return ""
     symbol = wheel.manifest["symbol"].encode() + b"\0"
     with zipfile.ZipFile(wheel.path) as archive:

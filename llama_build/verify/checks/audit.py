@@ -13,6 +13,7 @@ from pathlib import Path
 
 from packaging.tags import parse_tag
 
+from llama_build import registry
 from llama_build.verify import elf, leaks
 from llama_build.verify import wheel as wheels
 from llama_build.verify.subject import Failed, NotRun, Subject
@@ -38,9 +39,27 @@ def run(subject: Subject) -> str:
         raise Failed("; ".join(problems[:8]) + more)
     if any(tag.platform == "any" for tag in wheel.tags) and libraries:
         raise Failed("it holds libraries, but its tag promises any platform")
+    code = _device_code(wheel, root, libraries)
     if not linux:
         raise NotRun("the contents are sound, but only Linux binaries can be compared with a tag")
-    return f"{len(hashes)} files intact; {len(libraries)} binaries true to the tag"
+    return f"{len(hashes)} files intact; {len(libraries)} binaries true to the tag{code}"
+
+
+def _device_code(wheel: Wheel, root: Path, libraries: list[str]) -> str:
+    """Fails unless the binaries hold exactly the architectures that the manifest states."""
+    stated = set(wheel.manifest.get("architectures", ()))
+    if not stated:
+        return ""
+    backend = registry.discover().names.get(wheel.manifest["backend"])
+    if not backend or not backend.read_architectures:
+        raise NotRun(f"reading its device code needs the {wheel.manifest['backend']} plugin")
+    found = {name for library in libraries for name in backend.read_architectures(root / library)}
+    if found != stated:
+        raise Failed(
+            f"its manifest states {', '.join(sorted(stated))}, "
+            f"but it holds code for {', '.join(sorted(found)) or 'no device'}"
+        )
+    return f"; code for {', '.join(sorted(found))}"
 
 
 def _unpack(wheel: Wheel, root: Path) -> dict[str, str]:
@@ -92,7 +111,7 @@ def _layout(wheel: Wheel, hashes: dict[str, str], libraries: list[str]) -> Itera
         yield f"stray top-level entries: {', '.join(stray)}"
     if repeated := [n for n in Counter(hashes[name] for name in libraries).values() if n > 1]:
         yield f"{len(repeated)} libraries are stored more than once, up to {max(repeated)} times"
-    if not libraries:
+    if not libraries and wheel.kind != "variant":
         yield "it holds no library"
     present = {Path(name).name for name in libraries}
     yield from (f"{n} is missing" for n in wheel.manifest.get("modules", ()) if n not in present)

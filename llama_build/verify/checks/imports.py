@@ -38,7 +38,7 @@ def run(subject: Subject) -> str:
     if len(answer["warnings"]) != bool(absent):
         raise Failed(f"first use gave these warnings: {answer['warnings']}")
     seen = ["silent"]
-    if subject.wheel.kind in ("core", "backend"):
+    if subject.wheel.kind == "core" or subject.wheel.is_backend:
         seen += _modules(subject, answer, absent)
     if sys.platform == "linux":
         seen.append("decoys in the current directory never opened")
@@ -57,7 +57,7 @@ def _modules(subject: Subject, answer: dict[str, Any], absent: str) -> list[str]
     if scores.get(chosen) != max(scores.values()):
         raise Failed(f"it loaded {chosen}, which is not the best module for this CPU")
     seen = [f"loaded {chosen}, the best of {len(scores)}"]
-    if subject.wheel.kind == "backend":
+    if subject.wheel.is_backend:
         name = subject.wheel.manifest["backend"]
         if absent:
             raise NotRun(f"the core imports, and first use warns once: {absent}")

@@ -21,7 +21,7 @@ _HEADER = '"backend_name","op_name"'
 
 
 def run(subject: Subject) -> str:
-    if subject.wheel.kind not in ("core", "backend"):
+    if subject.wheel.kind != "core" and not subject.wheel.is_backend:
         raise NotRun("the kernel tests need the loadable modules of a llama-build core")
     if not subject.has_kernel_tests:
         raise NotRun(f"put llama_cpp_checks {subject.wheel.version} beside the wheel")

@@ -1,0 +1,62 @@
+"""Installs an SDK's Python packages into the cache, for any platform."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from llama_build import host, process
+from llama_build.cache import Cache
+from llama_build.errors import FetchError
+from llama_build.files import digest
+from llama_build.plugin import Sdk
+from llama_build.progress import redact
+
+
+def key(sdk: Sdk, platform: str) -> str:
+    return digest(platform, sdk.specs)
+
+
+def platform_flags(platform: str) -> list[str]:
+    """What makes pip choose wheels for a Linux machine other than this one."""
+    machine = platform.partition("-")[2]
+    tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, 29))]
+    return [f"--platform={tag}_{machine}" for tag in reversed(tags)]
+
+
+def install(folder: Path, arguments: Iterable[str | Path], what: str) -> None:
+    pip: list[str | Path] = [sys.executable, "-m", "pip", "install", "--quiet", "--no-input"]
+    pip += ["--no-compile", "--no-user", "--only-binary=:all:", "--target", folder]
+    result = process.run([*pip, *arguments], cwd=folder)
+    if result.status:
+        reason = redact(result.output.strip().rpartition("\n")[2])
+        raise FetchError(f"cannot fetch {what}: {reason}", "check the network and `pip config list`")
+
+
+def provide(sdk: Sdk, platform: str, cache: Cache) -> Path:
+    """The SDK's folder, laid out as site-packages is."""
+    native = platform == host.current().platform
+    if native and (site := _installed(sdk)):
+        return site
+
+    def make(entry: Path) -> None:
+        with cache.progress.step(f"Fetching {sdk.name}"):
+            flags = [] if native else platform_flags(platform)
+            install(entry, ["--no-deps", *flags, *sdk.specs], sdk.name)
+
+    return cache.ensure(cache.path("toolchains", sdk.name, key(sdk, platform)), make)
+
+
+def _installed(sdk: Sdk) -> Path | None:
+    """llama-build's own site-packages, if an extra has put the whole SDK there."""
+    sites = set()
+    for requirement in map(Requirement, sdk.specs):
+        own = next(iter(metadata.distributions(name=requirement.name)), None)
+        if own is None or own.version not in requirement.specifier:
+            return None
+        sites.add(Path(str(own.locate_file(""))))
+    return sites.pop() if len(sites) == 1 else None

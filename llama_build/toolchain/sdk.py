@@ -1,0 +1,23 @@
+"""A plugin's SDK, whichever index it comes from."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from llama_build.cache import Cache
+from llama_build.plugin import Request, Sdk
+from llama_build.toolchain import conda, pypi
+
+
+def _platform(sdk: Sdk, request: Request) -> str:
+    return request.host.platform if sdk.runs_on == "host" else request.platform
+
+
+def key(sdk: Sdk, request: Request) -> str:
+    return (conda if sdk.index == "conda-forge" else pypi).key(sdk, _platform(sdk, request))
+
+
+def provide(sdk: Sdk, request: Request, channel: str, cache: Cache) -> Path:
+    if sdk.index == "conda-forge":
+        return conda.provide(sdk, _platform(sdk, request), channel, cache)
+    return pypi.provide(sdk, _platform(sdk, request), cache)

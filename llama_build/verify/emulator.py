@@ -1,0 +1,49 @@
+"""An aarch64 environment under qemu, for wheels that were cross-built on x86."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from llama_build import host
+from llama_build.cache import Cache
+from llama_build.toolchain import conda, llvm, pypi
+from llama_build.verify.environment import foreign_requirements
+from llama_build.verify.wheel import Wheel
+
+_PLATFORM = "linux-aarch64"
+_CPU = "neoverse-n1"  # A common server core. QEMU_CPU chooses another.
+SLOWDOWN = 10
+
+
+def wanted(wheel: Wheel) -> bool:
+    arm = all("linux" in tag.platform and tag.platform.endswith("aarch64") for tag in wheel.tags)
+    return arm and host.current().platform in llvm.HOSTS
+
+
+def program() -> str | None:
+    return shutil.which("qemu-aarch64-static") or shutil.which("qemu-aarch64")
+
+
+def create(folder: Path, wheels: Sequence[Wheel], channel: str, cache: Cache) -> tuple[str, ...]:
+    """Returns the command that starts the environment's Python."""
+    base = conda.provide(llvm.EMULATED_PYTHON, _PLATFORM, channel, cache)
+    # The oldest glibc that the wheel's tag admits, so that this also tests the tag.
+    root = llvm.target_root(host.current().platform, _PLATFORM, channel, cache)
+    version = (base / "bin/python3").resolve().name.removeprefix("python")
+    site = folder / f"lib/python{version}/site-packages"
+    site.mkdir(parents=True)
+    (folder / "bin").mkdir()
+    (folder / "bin/python").symlink_to(base / "bin/python3")
+    (folder / "pyvenv.cfg").write_text(f"home = {base / 'bin'}\n", "utf-8")
+
+    target = [f"--python-version={version}", *pypi.platform_flags(_PLATFORM)]
+    own = [f"--platform={tag.platform}" for wheel in wheels for tag in wheel.tags]
+    pypi.install(site, [*target, *own, "--no-deps", *(w.path for w in wheels)], "the wheel")
+    if needed := foreign_requirements(wheels):
+        names = (str(requirement).partition(";")[0] for requirement in needed)
+        pypi.install(site, [*target, *names], "its dependencies for aarch64")
+    cpu, sysroot = os.environ.get("QEMU_CPU", _CPU), next(root.glob("*/sysroot"))
+    return str(program()), "-cpu", cpu, "-L", str(sysroot), str(folder / "bin/python")

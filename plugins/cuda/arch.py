@@ -1,0 +1,61 @@
+"""The `arch` option: CUDA architectures, as people write them and as CMake wants them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from llama_build.errors import InputError
+
+from . import limits
+
+_FORM = re.compile(r"(?:sm_?|compute_)?(\d{1,2})\.?(\d)(a?)(-real|-virtual|\+ptx)?", re.ASCII)
+
+
+@dataclass(frozen=True, order=True)
+class Arch:
+    number: int
+    specific: str = ""
+    """`a` if the code runs on this architecture only."""
+    form: str = ""
+    """`-real` for machine code, `-virtual` for PTX, empty for both."""
+
+    def __str__(self) -> str:
+        return f"{self.number}{self.specific}{self.form}"
+
+    @property
+    def code(self) -> set[str]:
+        """What it puts into the binary. llama.cpp makes every 12x architecture-specific."""
+        name = f"{self.number}{'a' if self.number // 10 == 12 else self.specific}"
+        forms = {"-real": ("sm",), "-virtual": ("compute",), "": ("sm", "compute")}[self.form]
+        return {f"{form}_{name}" for form in forms}
+
+
+def parse(text: str) -> tuple[Arch, ...]:
+    found = set()
+    for word in re.findall(r"[^\s,;]+", text.lower()):
+        if word in ("native", "all", "all-major"):
+            raise ValueError(f"{word} depends on the building machine; name the architectures")
+        if not (match := _FORM.fullmatch(word)):
+            raise ValueError(f"{word!r} is not a compute capability such as 86 or 8.6")
+        number = int(match[1] + match[2])
+        if number not in limits.ARCHITECTURES or (match[3] and number < 90):
+            known = ", ".join(map(str, limits.ARCHITECTURES))
+            raise ValueError(f"there is no architecture {word}; there are {known}")
+        found.add(Arch(number, match[3], (match[4] or "").replace("+ptx", "")))
+    return tuple(sorted(found))
+
+
+def check(wanted: Sequence[Arch], toolkit: limits.Version) -> None:
+    oldest = limits.oldest_architecture(toolkit)
+    for arch in wanted:
+        card, since = limits.ARCHITECTURES[arch.number]
+        problem = f"CUDA {limits.dotted(toolkit)} cannot build for architecture {arch} ({card})"
+        listed = ",".join(map(str, wanted))
+        if arch.number < oldest:
+            cure = f"llama-build build cuda12 -o arch={listed}"
+            raise InputError(f"{problem}; it starts at {oldest}.", cure)
+        if toolkit < since:
+            cure = f"llama-build build cuda13 -o arch={arch}"
+            raise InputError(f"{problem}; that needs CUDA {limits.dotted(since)}.", cure)

@@ -1,0 +1,227 @@
+"""What every CUDA backend shares: options, recipe, and checks of the toolkit and compiler."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from llama_build.errors import InputError, PrerequisiteError
+from llama_build.plugin import Option, Recipe, Request, Sdk, Setup, Workbench
+
+from . import arch, limits, toolkit
+
+_HERE = Path(__file__).parent
+_MINUTES_PER_ARCHITECTURE = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flavour:
+    name: str
+    version: limits.Version
+    """The CUDA release that it is built for."""
+    fetched: toolkit.Toolkit | None
+    default_arch: str
+    minimum_driver: str
+    driver_cure: str
+    device_nvcc: str = ""
+    """Where a machine of the target's kind has its own nvcc."""
+
+
+def _switch(name: str, text: str, default: str) -> Option:
+    return Option(name, text, default=default, choices=("on", "off"), parse="on".__eq__)
+
+
+def options(flavour: Flavour) -> tuple[Option, ...]:
+    return (
+        Option(
+            "arch",
+            "Compute capabilities, such as 86,89; NN-real leaves out the PTX",
+            default=flavour.default_arch,
+            parse=arch.parse,
+        ),
+        _switch("flash-attention", "Compile the FlashAttention kernels", "on"),
+        _switch("force-mmq", "Always use ggml's quantised kernels, which need less memory", "off"),
+        Option("nvcc", "The nvcc of your own toolkit, in place of the fetched one"),
+        Option("host-compiler", "The C++ compiler for nvcc to use"),
+    )
+
+
+NCCL = _switch("nccl", "Use NCCL between several GPUs", "off")
+
+
+def own_nvcc(flavour: Flavour, request: Request) -> str:
+    on_device = request.platform == request.host.platform
+    return str(request.options["nvcc"] or (flavour.device_nvcc if on_device else ""))
+
+
+def runtime_libraries(flavour: Flavour) -> list[str]:
+    major, minor = flavour.version
+    # Before CUDA 12, libcudart's name carried a minor version.
+    cudart = {10: f"10.{minor}", 11: "11.0"}.get(major, str(major))
+    return [f"libcudart.so.{cudart}", f"libcublasLt.so.{major}", f"libcublas.so.{major}"]
+
+
+def recipe(flavour: Flavour, request: Request, extra_packages: tuple[str, ...] = ()) -> Recipe:
+    source, chosen = request.source, request.options
+    wanted = chosen["arch"] or arch.parse(flavour.default_arch)
+    arch.check(wanted, flavour.version)
+    defines: dict[str, str | bool] = {
+        source.option("GGML_CUDA", "LLAMA_CUDA", "LLAMA_CUBLAS"): True,
+        "CMAKE_CUDA_ARCHITECTURES": ";".join(map(str, wanted)),
+    }
+    if not chosen["flash-attention"]:
+        defines[source.option("GGML_CUDA_FA")] = False
+    if chosen["force-mmq"]:
+        defines[source.option("GGML_CUDA_FORCE_MMQ", "LLAMA_CUDA_FORCE_MMQ")] = True
+    if chosen.get("nccl"):
+        defines[source.option("GGML_CUDA_NCCL")] = True
+    unasked = {"GGML_CUDA_NCCL"} & source.options - defines.keys()
+
+    sdks = []
+    if flavour.fetched and not own_nvcc(flavour, request):
+        libraries = flavour.fetched.libraries + extra_packages
+        sdks += [flavour.fetched.tools, Sdk(toolkit.LIBRARIES, libraries, index="pypi")]
+    if request.toolchain == "llvm" and not chosen["host-compiler"]:
+        sdks.append(toolkit.CLANG)
+    count = len({each.number for each in wanted})
+    return Recipe(
+        defines=defines,
+        wheel_defines=dict.fromkeys(unasked, False),
+        module="ggml-cuda",
+        definition="GGML_USE_CUDA",
+        symbol="ggml_backend_cuda_init",
+        architectures=tuple(sorted({code for each in wanted for code in each.code})),
+        minimum_driver=flavour.minimum_driver,
+        sdks=tuple(sdks),
+        setup=functools.partial(_setup, flavour, request),
+        cpu_minutes=count * (_MINUTES_PER_ARCHITECTURE if source.modular else 5),
+        job_memory_mb=1500,
+        system_libraries={"libcuda.so.1": flavour.driver_cure},
+        hook=_HERE / "hook.py",
+        hook_data={"cuda": list(flavour.version), "runtime": runtime_libraries(flavour)},
+    )
+
+
+def _script(template: str, folder: Path, command: list[str]) -> str:
+    script = folder / template.removesuffix(".sh")
+    script.write_text((_HERE / template).read_text().replace("@COMMAND@", shlex.join(command)), "utf-8")
+    script.chmod(0o755)
+    return str(script)
+
+
+def _host_compiler(request: Request, bench: Workbench) -> list[str]:
+    compiler = bench.compiler
+    if not (given := request.options["host-compiler"]):
+        if toolkit.CLANG.name not in bench.sdks:
+            return list(compiler.cxx)
+        clang = bench.sdks[toolkit.CLANG.name] / f"bin/clang-{toolkit.CLANG_VERSION}"
+        return [str(clang), "--driver-mode=g++", *compiler.cxx[1:]]
+    program = str(_program(given, "host-compiler"))
+    if compiler.sysroot is None:
+        return [program]
+    if _compiler_version(program)[0] == "clang":
+        return [program, *compiler.cxx[1:]]
+    # gcc gets our headers too, or the module would need a newer system than the rest.
+    headers = [f"-isystem{folder}" for folder in compiler.cxx_headers]
+    libraries = [f"-B{compiler.sysroot / folder}" for folder in ("lib64", "usr/lib64")]
+    return [program, f"--sysroot={compiler.sysroot}", "-nostdinc++", *headers, *libraries, "-Wl,--allow-shlib-undefined"]
+
+
+def _setup(flavour: Flavour, request: Request, bench: Workbench) -> Setup:
+    if flavour.fetched and toolkit.LIBRARIES in bench.sdks:
+        root = toolkit.assemble(flavour.fetched, bench)
+        nvcc = root / "bin/nvcc"
+    else:
+        nvcc = _program(own_nvcc(flavour, request), "nvcc").resolve()
+        sysroot = request.options.get("sysroot")
+        root = sysroot / f"usr/local/cuda-{limits.dotted(flavour.version)}" if sysroot else nvcc.parents[1]
+    hidden = [f"-ffile-prefix-map={folder}=." for folder in (bench.build, root)]
+    host = _script("host-compiler.sh", bench.folder, [*_host_compiler(request, bench), *hidden])
+    defines = {
+        "CMAKE_CUDA_COMPILER": str(nvcc),
+        "CMAKE_CUDA_HOST_COMPILER": host,
+        "CMAKE_CUDA_RUNTIME_LIBRARY": "Shared",
+        "CUDAToolkit_ROOT": str(root),
+    }
+    if request.options.get("nccl"):
+        # Named outright, because llama.cpp goes on without NCCL if it does not find it.
+        folder = root if toolkit.LIBRARIES in bench.sdks else Path()
+        defines["NCCL_LIBRARY"] = str(folder / "lib/libnccl.so") if folder.name else "nccl"
+    env = {}
+    if flavour.version < (11, 0):
+        env["CMAKE_CUDA_COMPILER_LAUNCHER"] = _script("nvcc-10.sh", bench.folder, [])
+    return Setup(defines=defines, env=env, prefixes=(root,))
+
+
+def _program(name: str, option: str) -> Path:
+    if not (found := shutil.which(Path(name).expanduser())):
+        raise PrerequisiteError(f"there is no program {name}.", f"give its path: -o {option}=PATH")
+    return Path(found).absolute()
+
+
+def _output(*command: str | Path) -> str:
+    try:
+        result = subprocess.run(
+            command, capture_output=True, stdin=subprocess.DEVNULL, timeout=20, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return result.stdout.decode(errors="replace")
+
+
+def _compiler_version(*command: str) -> tuple[str, int]:
+    macros = _output(*command, "-dM", "-E", "-x", "c++", os.devnull)
+    for family, macro in (("clang", "__clang_major__"), ("gcc", "__GNUC__")):
+        if match := re.search(rf"#define {macro} (\d+)", macros):
+            return family, int(match[1])
+    raise PrerequisiteError(
+        f"{command[0]} is not a working gcc or clang.", "name one: -o host-compiler=g++"
+    )
+
+
+def preflight(flavour: Flavour, request: Request) -> str:
+    """Checks the toolkit, the host compiler and the architectures against each other."""
+    version, nvcc = flavour.version, own_nvcc(flavour, request)
+    if nvcc:
+        version = _nvcc_version(flavour, nvcc)
+        arch.check(request.options["arch"] or arch.parse(flavour.default_arch), version)
+    if given := request.options["host-compiler"]:
+        family, number = _compiler_version(str(_program(given, "host-compiler")))
+    elif request.toolchain == "llvm":
+        family, number = "clang", toolkit.CLANG_VERSION
+    else:
+        system = shlex.split(os.environ.get("CXX", "")) or ["c++"]
+        family, number = _compiler_version(*system)
+    allowed = limits.compilers(version)
+    newest = allowed.newest_gcc if family == "gcc" else allowed.newest_clang
+    if number > newest or (family == "gcc" and number < allowed.oldest_gcc):
+        fetched = flavour.fetched and request.host.platform == "linux-x86_64"
+        raise PrerequisiteError(
+            f"{family} {number} is too {'new' if number > newest else 'old'} for CUDA "
+            f"{limits.dotted(version)}, which takes gcc {allowed.oldest_gcc} to "
+            f"{allowed.newest_gcc}, or clang up to {allowed.newest_clang}.",
+            f"llama-build build {flavour.name} -o host-compiler=g++-{allowed.newest_gcc}"
+            + (f"\nor let it fetch both: llama-build build {flavour.name}" if fetched else ""),
+        )
+    return f"{nvcc} {version} {given} {family} {number} {request.options.get('sysroot')}"
+
+
+def _nvcc_version(flavour: Flavour, nvcc: str) -> limits.Version:
+    match = re.search(r"release (\d+)\.(\d+)", _output(_program(nvcc, "nvcc"), "--version"))
+    if not match:
+        raise PrerequisiteError(f"{nvcc} is not a working nvcc.", "give its path: -o nvcc=PATH")
+    version = int(match[1]), int(match[2])
+    if version[0] != flavour.version[0]:
+        other = f"llama-build build cuda{version[0]} -o nvcc={shlex.quote(nvcc)}"
+        raise InputError(
+            f"{nvcc} is CUDA {limits.dotted(version)}, but {flavour.name} needs CUDA "
+            f"{flavour.version[0]}.",
+            other if version[0] in (12, 13) else f"llama-build build {flavour.name}",
+        )
+    return version

@@ -1,0 +1,82 @@
+"""cuda13 and cuda12. The wheel holds no NVIDIA library; its extra brings them from PyPI."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import replace
+
+from llama_build.plugin import Backend, Recipe, Request
+
+from . import common, fatbin, toolkit
+
+# Machine code for each common card, since a container would compile PTX anew at every start and
+# an older driver refuses it. PTX for 90 serves cards that come later.
+_COMMON = "75-real,80-real,86-real,89-real,90,100-real,120-real"
+_NCCL = "2.27.7"
+
+
+def _flavour(fetched: toolkit.Toolkit, default_arch: str, driver: str) -> common.Flavour:
+    return common.Flavour(
+        name=f"cuda{fetched.version[0]}",
+        version=fetched.version,
+        fetched=fetched,
+        default_arch=default_arch,
+        minimum_driver=driver,
+        driver_cure=f"Install the NVIDIA driver, {driver} or later; give a container --gpus all.",
+    )
+
+
+def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
+    major, minor = flavour.version
+    nccl = [f"nvidia-nccl-cu{major}"] if request.options["nccl"] else []
+    recipe = common.recipe(flavour, request, tuple(f"{name}=={_NCCL}" for name in nccl))
+    suffix = "-cu12" if major == 12 else ""
+    folders = ["cuda_runtime", "cublas"] if major == 12 else [f"cu{major}"]
+    runtime = [*common.runtime_libraries(flavour), *["libnccl.so.2"] * len(nccl)]
+    rpath = [f"nvidia/{folder}/lib" for folder in [*folders, *["nccl"] * len(nccl)]]
+    return replace(
+        recipe,
+        # Ranges, so that the user can keep the versions that PyTorch pins.
+        requires=(
+            *(
+                f"nvidia-{name}{suffix}>={major}.{min(minor, 8)},<{major + 1}"
+                for name in ("cuda-runtime", "cublas")
+            ),
+            *(f"{name}>={_NCCL}" for name in nccl),
+        ),
+        rpath=tuple(rpath),
+        runtime_libraries=tuple(runtime),
+        hook_data={**recipe.hook_data, "runtime": runtime, "folders": rpath},
+    )
+
+
+def _backend(flavour: common.Flavour, aliases: tuple[str, ...], proof: dict[str, str]) -> Backend:
+    return Backend(
+        name=flavour.name,
+        aliases=aliases,
+        summary=f"NVIDIA GPUs, with driver {flavour.minimum_driver} or later",
+        recipe=functools.partial(_recipe, flavour),
+        preflight=functools.partial(common.preflight, flavour),
+        platforms=("linux-x86_64", "linux-aarch64"),
+        options=(*common.options(flavour), common.NCCL),
+        optional_runtime=True,
+        read_architectures=fatbin.architectures,
+        load_order=10,
+        no_device="Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES shows it.",
+        no_device_log="failed to initialize CUDA",
+        proof=proof,
+    )
+
+
+BACKENDS = [
+    _backend(
+        _flavour(toolkit.CUDA_13_0, f"{_COMMON},121-real", "580"),
+        ("cuda", "cublas"),
+        {"linux-x86_64": "compiled and audited"},
+    ),
+    _backend(
+        _flavour(toolkit.CUDA_12_9, f"60-real,61-real,70-real,{_COMMON}", "525"),
+        (),
+        {"linux-x86_64": "sample files compiled"},
+    ),
+]

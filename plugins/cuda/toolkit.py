@@ -1,0 +1,125 @@
+"""The toolkits that we fetch, and how their packages are put together into one CUDA root."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from llama_build.errors import BuildError
+from llama_build.plugin import Sdk, Workbench
+
+from .limits import Version
+
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    version: Version
+    tools: Sdk
+    """nvcc and its helpers, which run on the building machine."""
+    libraries: tuple[str, ...]
+    """Headers and libraries for the target, from PyPI, which has them for Arm too."""
+
+
+def _conda(name: str, *specs: str) -> Sdk:
+    return Sdk(name, specs, runs_on="host", lock=_HERE.with_name("locks") / f"{name}.json")
+
+
+def _twelve(minor: int, runtime: str, cccl: str, cublas: str, nvcc: str) -> Toolkit:
+    # PyPI's nvcc wheel for CUDA 12 holds the crt headers, but of the compiler only ptxas.
+    parts = {"cuda-runtime": runtime, "nvml-dev": runtime, "cuda-cccl": cccl}
+    parts |= {"cublas": cublas, "cuda-nvcc": nvcc}
+    return Toolkit(
+        (12, minor),
+        _conda(f"nvcc-12.{minor}", f"cuda-version=12.{minor}", "cuda-nvcc-tools"),
+        tuple(f"nvidia-{name}-cu12=={version}" for name, version in parts.items()),
+    )
+
+
+CUDA_12_6 = _twelve(6, "12.6.77", "12.6.77", "12.6.4.1", "12.6.85")
+CUDA_12_9 = _twelve(9, "12.9.79", "12.9.27", "12.9.1.4", "12.9.86")
+# These are the versions in cuda-toolkit 13.0.2, which llama-build's own `cuda` extra installs.
+CUDA_13_0 = Toolkit(
+    (13, 0),
+    Sdk(
+        "nvcc-13.0",
+        ("nvidia-cuda-nvcc==13.0.88", "nvidia-nvvm==13.0.88"),
+        index="pypi",
+        runs_on="host",
+    ),
+    (
+        "nvidia-cuda-runtime==13.0.96",
+        "nvidia-cuda-crt==13.0.88",
+        "nvidia-cuda-cccl==13.0.85",
+        "nvidia-cublas==13.1.0.3",
+        "nvidia-nvml-dev==13.0.87",
+    ),
+)
+# The newest clang that every fetched nvcc accepts. It targets any processor and uses our sysroot.
+CLANG_VERSION = 18
+CLANG = _conda("nvcc-host-clang", f"clang-{CLANG_VERSION}")
+LOCKED = (CLANG, CUDA_12_6.tools, CUDA_12_9.tools)
+
+LIBRARIES = "cuda-libraries"
+
+
+def assemble(toolkit: Toolkit, bench: Workbench) -> Path:
+    """Links the packages' files into the layout that nvcc and CMake expect."""
+    root, done = bench.folder / "cuda", bench.folder / "assembled"
+    tools, libraries = bench.sdks[toolkit.tools.name], bench.sdks[LIBRARIES] / "nvidia"
+    stamp = f"{tools}\n{libraries}"
+    if done.exists() and done.read_text("utf-8") == stamp:
+        return root
+    done.unlink(missing_ok=True)
+    shutil.rmtree(root, ignore_errors=True)
+    packages = [libraries / "cu13", libraries / "nccl"]
+    if toolkit.tools.index == "pypi":
+        tools /= "nvidia/cu13"
+        _link(tools, root, ("include",))
+    else:
+        packages = sorted(libraries.iterdir())
+    for package in packages:
+        _link(package, root, ("include", "lib"))
+    _link(tools, root, ("bin", "nvvm"))
+    # nvcc finds its profile, and so everything else, from its own real path.
+    for name, origin in (("nvcc", tools / "bin/nvcc"), ("nvcc.profile", _HERE / "nvcc.profile")):
+        (root / "bin" / name).unlink()
+        shutil.copy(origin, root / "bin" / name)
+    for library in (root / "lib").glob("*.so.*"):
+        if not (plain := library.with_name(library.name.partition(".so")[0] + ".so")).exists():
+            plain.symlink_to(library.name)
+    (root / "lib64").symlink_to("lib")
+    _write_driver_stub(root, bench)
+    done.write_text(stamp, "utf-8")
+    return root
+
+
+def _link(package: Path, root: Path, folders: Iterable[str]) -> None:
+    for file in _files(package, folders):
+        link = root / file.relative_to(package)
+        if not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(file)
+
+
+def _files(package: Path, folders: Iterable[str]) -> Iterator[Path]:
+    for folder in folders:
+        yield from (file for file in sorted((package / folder).rglob("*")) if file.is_file())
+
+
+def _write_driver_stub(root: Path, bench: Workbench) -> None:
+    """No package has a libcuda to link against for every target, but its header names it all."""
+    names = sorted(set(re.findall(r"\bcu[A-Z]\w+", (root / "include/cuda.h").read_text("latin-1"))))
+    source, stub = bench.folder / "driver.c", root / "lib/stubs/libcuda.so"
+    source.write_text("".join(f"void {name}(void) {{}}\n" for name in names))
+    stub.parent.mkdir(exist_ok=True)
+    flags = ["-shared", "-fPIC", "-nostdlib", "-Wl,-soname,libcuda.so.1"]
+    command = [*bench.compiler.c, *flags, str(source), "-o", str(stub)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise BuildError(f"cannot make the libcuda stub: {result.stderr}", "pass -o nvcc=PATH")

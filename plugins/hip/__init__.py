@@ -1,0 +1,126 @@
+"""AMD GPUs through ROCm: `hip7` and `hip6`, and their `-uma` forms for APUs."""
+
+from __future__ import annotations
+
+import functools
+
+from llama_build.errors import PrerequisiteError
+from llama_build.plugin import Backend, Option, Recipe, Request, Setup, Workbench
+
+from . import rocm, targets
+
+_MINUTES_PER_TARGET = 30
+_CURE = "Install ROCm {major} with hipBLAS, and set ROCM_PATH if it is not in /opt/rocm."
+# Each ROCm release's names for the libraries that the module needs.
+_LIBRARIES = {
+    6: ("libamdhip64.so.6", "librocblas.so.4", "libhipblas.so.2"),
+    7: ("libamdhip64.so.7", "librocblas.so.5", "libhipblas.so.3"),
+}
+
+
+def _setup(request: Request, bench: Workbench) -> Setup:
+    found = rocm.require(request.options["rocm"])
+    return Setup(
+        defines={"CMAKE_HIP_COMPILER": str(found.compiler)},
+        env={"ROCM_PATH": str(found.root), "HIP_PLATFORM": "amd"},
+        prefixes=(found.root,),
+    )
+
+
+def _recipe(major: int, uma: bool, request: Request) -> Recipe:
+    source = request.source
+    wanted = request.options["arch"] or targets.DEFAULT[major]
+    switch = source.option("GGML_HIP", "GGML_HIPBLAS", "LLAMA_HIPBLAS")
+    defines: dict[str, str | bool] = {
+        switch: True,
+        "GPU_TARGETS" if switch == "GGML_HIP" else "CMAKE_HIP_ARCHITECTURES": ";".join(wanted),
+    }
+    hook_data = {"uma": uma, "apus": targets.APUS, "stand_ins": targets.STAND_INS}
+    if uma and source.modular:
+        return Recipe(
+            defines=defines,
+            warnings=(
+                "unified memory is chosen at run time on this source. Our hip-uma wheels do that; "
+                "with a build of your own, set GGML_CUDA_ENABLE_UNIFIED_MEMORY=1 when you run.",
+            ),
+            env={"GGML_CUDA_ENABLE_UNIFIED_MEMORY": "1"},
+            base=f"hip{major}",
+            hook=rocm.HOOK,
+            hook_data=hook_data,
+        )
+    if uma:
+        defines[source.option("GGML_HIP_UMA", "LLAMA_HIP_UMA")] = True
+    return Recipe(
+        defines=defines,
+        module="ggml-hip",
+        definition="GGML_USE_HIPBLAS",
+        symbol="hipMallocManaged" if uma else "ggml_backend_cuda_init",
+        architectures=wanted,
+        minimum_driver=f"ROCm {major}",
+        setup=functools.partial(_setup, request),
+        cpu_minutes=len(wanted) * (_MINUTES_PER_TARGET if source.modular else 5),
+        job_memory_mb=2000,
+        system_libraries=dict.fromkeys(_LIBRARIES[major], _CURE.format(major=major)),
+        hook=rocm.HOOK,
+        hook_data=hook_data,
+    )
+
+
+def _preflight(major: int, name: str, request: Request) -> str:
+    found = rocm.require(request.options["rocm"])
+    version = ".".join(map(str, found.version))
+    if request.source.modular and found.version < (6, 3):
+        raise PrerequisiteError(
+            f"ROCm {version} is too old for llama-cpp-python {request.source.version}, "
+            "which needs 6.3.",
+            "upgrade ROCm, or: llama-build build vulkan",
+        )
+    if found.version[0] != major:
+        fits = name.replace(str(major), str(found.version[0]))
+        raise PrerequisiteError(
+            f"{name} needs ROCm {major}, but {found.root} holds ROCm {version}.",
+            f"llama-build build {fits if found.version[0] in _LIBRARIES else 'vulkan'}",
+        )
+    return f"{found}"
+
+
+def _follow(suffix: str) -> str | None:
+    found = rocm.find("")
+    return f"hip{found.version[0]}{suffix}" if found and found.version[0] in _LIBRARIES else None
+
+
+def _backend(major: int, uma: bool, *aliases: str) -> Backend:
+    suffix = "-uma" if uma else ""
+    name = f"hip{major}{suffix}"
+    return Backend(
+        name=name,
+        aliases=aliases,
+        follow=functools.partial(_follow, suffix),
+        summary=f"AMD {'APUs, with unified memory' if uma else 'GPUs'}, on ROCm {major}",
+        recipe=functools.partial(_recipe, major, uma),
+        preflight=functools.partial(_preflight, major, name),
+        platforms=("linux-x86_64",),
+        toolchain="system",  # ROCm's libraries need a newer system than our sysroot.
+        options=(
+            Option(
+                "arch",
+                "GPU targets, such as gfx1100; rocminfo lists yours",
+                default=",".join(targets.DEFAULT[major]),
+                parse=targets.parse,
+            ),
+            Option("rocm", "ROCm's folder; otherwise ROCM_PATH, /opt/rocm or /usr"),
+        ),
+        read_architectures=targets.in_library,
+        load_order=15,
+        no_device="Add your user to the render group; give a container /dev/kfd and /dev/dri.",
+        no_device_log="failed to initialize ROCm|no ROCm-capable device|No HIP-capable device",
+        proof={"linux-x86_64": "compiled and audited"} if major == 6 else {},
+    )
+
+
+BACKENDS = [
+    _backend(7, False, "hip", "hipblas", "rocm"),
+    _backend(7, True, "hip-uma"),
+    _backend(6, False),
+    _backend(6, True),
+]
