@@ -237,7 +237,9 @@ class Backend:
     """Bundled layout: a pattern whose group is the device's name in llama.cpp's output."""
     no_device_log: str = ""
     """Bundled layout: a pattern for its output when there is no device."""
-    test_device: Callable[[tuple[str, ...]], AbstractContextManager[Mapping[str, str]]] | None = None
+    test_device: Callable[[tuple[str, ...]], AbstractContextManager[Mapping[str, str]]] | None = (
+        None
+    )
     """Provides a device for the gate. Gets the command for its Python; yields variables."""
     proof: Mapping[str, str] = field(default_factory=dict)
     """How far it has been proven, by platform. Any other platform is planned only."""

@@ -12,12 +12,16 @@ from contextlib import contextmanager
 Advance = Callable[[int, int], None]
 """Takes the amount done and the total."""
 
-_URL_SECRETS = re.compile(r"(?<=://)[^/\s]*@|(?<=[?&])([\w.-]+=)[^&\s'\"]+")
+_URL_SECRETS = re.compile(r"(?<=://)[^/\s]*@|((?<=[?&])[\w.-]+=|/t/)[^&/\s'\"]+")
 
 
 def redact(text: str) -> str:
-    """Hides the user, password and query values of every URL."""
-    return _URL_SECRETS.sub(lambda match: f"{match[1]}***" if match[1] else "***@", text)
+    """Hides the user, password, query values and conda token of every URL."""
+
+    def hide(url: re.Match[str]) -> str:
+        return _URL_SECRETS.sub(lambda match: f"{match[1]}***" if match[1] else "***@", url[0])
+
+    return re.sub(r"://\S+", hide, text)
 
 
 def duration(seconds: float) -> str:

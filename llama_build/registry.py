@@ -58,6 +58,8 @@ def discover(points: Iterable[EntryPoint] | None = None) -> Registry:
             else:
                 backends.append(backend)
                 owners.update(dict.fromkeys((backend.name, *backend.aliases), plugin))
+                if backend.optional_runtime:
+                    owners[f"{backend.name}-local"] = plugin
     backends.sort(key=lambda backend: backend.layout != "core")
     return Registry(tuple(backends), tuple(problems))
 

@@ -57,7 +57,13 @@ class _Given:
 
     @property
     def path(self) -> Path:
-        return (self.base / Path(self.text).expanduser()).resolve()
+        try:
+            path = (self.base / Path(self.text).expanduser()).resolve()
+            path.exists()
+        except (OSError, RuntimeError, ValueError):
+            problem = f"{self.text[:200]!r} {self.where}".strip()
+            raise InputError(f"{problem} is not a usable path.", "correct it") from None
+        return path
 
     def one_of(self, what: str, choices: tuple[str, ...]) -> str:
         if self.text and self.text not in choices:
@@ -118,7 +124,9 @@ def read_file(path: Path) -> tuple[dict[str, yamlfile.Value], dict[str, Pin]]:
     document = yamlfile.read(path)
     # The format comes first: a later one may have keys that are unknown here.
     if (stated := document.mapping().get("format")) and stated.text() != str(FORMAT):
-        raise stated.error(f"is {stated.text()!r}, but only {FORMAT} is known", "upgrade llama-build")
+        raise stated.error(
+            f"is {stated.text()!r}, but only {FORMAT} is known", "upgrade llama-build"
+        )
     values = document.mapping((*_KEYS, "format", "sources"))
     values.pop("format", None)
     sources = values.pop("sources").mapping() if "sources" in values else {}
@@ -146,7 +154,7 @@ def _pin(name: str, value: yamlfile.Value) -> Pin:
 def _patch(value: yamlfile.Value) -> Path:
     """A patch lies beside the file that lists it, or is one of ours."""
     for folder in (value.path.parent, VENDOR / "patches"):
-        if (folder / value.text()).is_file():
-            return folder / value.text()
+        if (path := _Given(value.text(), value.where, folder).path).is_file():
+            return path
     ours = [path.name for path in (VENDOR / "patches").glob("*.patch")]
     raise InputError.unknown("patch", value.text(), ours, value.where)

@@ -82,4 +82,6 @@ def read(path: Path) -> Value:
     except yaml.YAMLError:
         raise InputError(f"{path} is not UTF-8 or UTF-16 text.", "save it as UTF-8") from None
     except RecursionError:
-        raise InputError(f"{path} is nested too deeply.", "check that it is the right file") from None
+        raise InputError(
+            f"{path} is nested too deeply.", "check that it is the right file"
+        ) from None

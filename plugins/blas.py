@@ -55,6 +55,7 @@ def _setup(bench: Workbench) -> Setup:
     linked = name != "mkl"
     return Setup(
         defines={"BLAS_INCLUDE_DIRS": str(sdk / "include"), "BLA_STATIC": linked},
+        env={"LDFLAGS": "-lm -lpthread"},  # Which FindBLAS leaves out of its test.
         licenses=(sdk / "licenses" / name,) if linked else (),
     )
 

@@ -64,6 +64,9 @@ def wheel(job: Job, settings: Settings, cache: Cache) -> Path:
 def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
     count = _jobs(plan, settings.jobs, cache)
     project.write(plan, work / "project")
+    # CMake remembers old defaults, and a killed run can leave its cache half written. Starting
+    # afresh takes seconds and keeps the compiled objects.
+    remove(work / "build/CMakeCache.txt")
     for folder in ("tmp", "out"):
         remove(work / folder)
         (work / folder).mkdir()
@@ -88,7 +91,9 @@ def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
             )
     built = work / "out" / plan.filename
     if missing := wheels.lacks_its_backend(wheels.read(built)):
-        raise BuildError(f"{missing}.", f"look in the log for an SDK that was not found: {log_path}")
+        raise BuildError(
+            f"{missing}.", f"look in the log for an SDK that was not found: {log_path}"
+        )
     return built
 
 
@@ -116,11 +121,8 @@ def _configure(
         "WHEEL_LICENSES": ";".join(map(str, setup.licenses)),
         **{name: as_text(value) for name, value in setup.defines.items()},
     }
-    # CMake remembers old defaults, and a killed run can leave its cache half written. Starting
-    # afresh takes seconds and keeps the compiled objects.
     config = {
         "build-dir": str(work / "build").replace("{", "{{").replace("}", "}}"),
-        "cmake.fresh": "true",
         "wheel.tags": f"py3-none-{plan.tag}",
         **{f"cmake.define.{name}": value for name, value in defines.items()},
     }

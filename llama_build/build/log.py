@@ -34,8 +34,11 @@ class Follower:
         if not self._error and _ERROR.search(line):
             self._error, self._collecting = [line], True
         elif self._collecting and line:
-            self._collecting = line[0].isspace() and len(self._error) < _CONTEXT
-            self._error += [line] * self._collecting
+            self._collecting = line[0].isspace()
+            # CMake quotes a failed test's whole output, and the cause lies deep inside it.
+            wanted = len(self._error) < _CONTEXT or _ERROR.search(line)
+            if self._collecting and wanted and len(self._error) <= _CONTEXT:
+                self._error.append(line)
 
     @property
     def first_error(self) -> str:

@@ -137,7 +137,9 @@ def refusal(results: Sequence[Report], require_device: bool) -> VerificationErro
 
 def _install_commands(plans: list[Plan], folders: list[Path]) -> tuple[str, ...]:
     def shown(path: Path) -> str:
-        return shlex.quote(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
+        return shlex.quote(
+            str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+        )
 
     placed = list(zip(plans, folders, strict=True))
     modules = [(plan, folder) for plan, folder in placed if plan.kind in ("backend", "variant")]

@@ -103,7 +103,9 @@ def _pins(arguments: Namespace, pins: list[api.Pin]) -> None:
     if arguments.json:
         _dump({"sources": listed})
     else:
-        rows = [(p["name"], str(p["path"] or p["sha256"][:16]), " ".join(p["patches"])) for p in listed]
+        rows = [
+            (p["name"], str(p["path"] or p["sha256"][:16]), " ".join(p["patches"])) for p in listed
+        ]
         render.table([("SOURCE", "SHA256 OR PATH", "PATCHES"), *rows])
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import _ctypes
 import ctypes
 import os
 from pathlib import Path
 from typing import Any
-
-import _ctypes
 
 _REINSTALL = "Reinstall llama-cpp-python."
 

@@ -34,7 +34,9 @@ class Catalog:
         releases = {name: (pin.version, pin_hash(pin)) for name, pin in settings.pins.items()}
         return cls(registry, releases, settings.default_source)
 
-    def requirement(self, backend: Backend, source: Source, building: Backend, runtime: bool = True) -> str:
+    def requirement(
+        self, backend: Backend, source: Source, building: Backend, runtime: bool = True
+    ) -> str:
         """The wheel that provides `backend`, for a user who holds `building`'s."""
         own = source.provenance.version, source.provenance.hash
         if backend.name == building.name and not source.facts.modular:
@@ -44,7 +46,9 @@ class Catalog:
             return f"{manifest.CORE}=={manifest.wheel_version(*release, backend.name)}"
         release = own if source.facts.modular else self.releases[self.default]
         extra = f"[{manifest.RUNTIME_EXTRA}]" if runtime and backend.optional_runtime else ""
-        return f"{manifest.backend_package(backend.name)}{extra}=={manifest.wheel_version(*release)}"
+        return (
+            f"{manifest.backend_package(backend.name)}{extra}=={manifest.wheel_version(*release)}"
+        )
 
 
 def bindings(

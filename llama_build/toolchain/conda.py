@@ -39,7 +39,11 @@ def key(sdk: Sdk, platform: str) -> str:
 
 
 def provide(
-    sdk: Sdk, platform: str, channel: str, cache: Cache, finish: Callable[[Path], None] | None = None
+    sdk: Sdk,
+    platform: str,
+    channel: str,
+    cache: Cache,
+    finish: Callable[[Path], None] | None = None,
 ) -> Path:
     """The SDK's folder. It holds each package's licences under `licenses/`."""
 
@@ -64,7 +68,9 @@ def write_lock(sdk: Sdk, platforms: list[str], channel: str, cache: Cache) -> li
             except FetchError:
                 missing.append(platform)
             else:
-                lock[platform] = {f"{r.subdir}/{r.file_name}": (r.sha256 or b"").hex() for r in records}
+                lock[platform] = {
+                    f"{r.subdir}/{r.file_name}": (r.sha256 or b"").hex() for r in records
+                }
     if lock:
         write_atomic(sdk.lock, json.dumps(lock, indent=1, sort_keys=True).encode() + b"\n")
     return missing

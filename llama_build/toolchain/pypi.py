@@ -34,7 +34,9 @@ def install(folder: Path, arguments: Iterable[str | Path], what: str) -> None:
     result = process.run([*pip, *arguments], cwd=folder)
     if result.status:
         reason = redact(result.output.strip().rpartition("\n")[2])
-        raise FetchError(f"cannot fetch {what}: {reason}", "check the network and `pip config list`")
+        raise FetchError(
+            f"cannot fetch {what}: {reason}", "check the network and `pip config list`"
+        )
 
 
 def provide(sdk: Sdk, platform: str, cache: Cache) -> Path:

@@ -18,7 +18,9 @@ def main(names: list[str]) -> None:
         for sdk in dict.fromkeys(sdks):
             if sdk.lock and (not names or sdk.name in names):
                 platforms = list(llvm.HOSTS if sdk.runs_on == "host" else llvm.TARGETS)
-                missing = conda.write_lock(sdk, platforms, space.settings.conda_channel, space.cache)
+                missing = conda.write_lock(
+                    sdk, platforms, space.settings.conda_channel, space.cache
+                )
                 print(sdk.name, f"(no solution for {', '.join(missing)})" if missing else "")
 
 

@@ -28,5 +28,7 @@ def verify_all(paths: Sequence[Path], scope: gate.Scope, space: Workspace) -> li
             try:
                 reports.store(results[-1])
             except OSError as error:
-                space.cache.progress.warn(f"cannot save the report beside {path}: {error.strerror}.")
+                space.cache.progress.warn(
+                    f"cannot save the report beside {path}: {error.strerror}."
+                )
     return results

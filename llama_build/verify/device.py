@@ -28,7 +28,11 @@ def absence(subject: Subject, probed: Probed) -> str:
         if f"{library}: cannot open" in output:
             return f"{library} is missing. {cure}"
     pattern = manifest.get("no_device_log")
-    return f"it found no device. {manifest['no_device']}" if pattern and re.search(pattern, output) else ""
+    return (
+        f"it found no device. {manifest['no_device']}"
+        if pattern and re.search(pattern, output)
+        else ""
+    )
 
 
 def find(subject: Subject) -> Device | str:

@@ -78,7 +78,9 @@ def problems(wheel: Wheel, root: Path, libraries: list[str]) -> Iterator[str]:
             for library in binary.needed
             if library not in declared
             and not library.startswith("ld-linux")
-            and not any(posixpath.normpath(f"{folder}/{library}") in libraries for folder in folders)
+            and not any(
+                posixpath.normpath(f"{folder}/{library}") in libraries for folder in folders
+            )
         ]
         for platform in sorted({tag.platform for tag in wheel.tags}):
             family = platform.removesuffix(f"_{binary.machine}")

@@ -76,7 +76,9 @@ def _borrow(pending: list[Requirement], site: Path) -> list[str]:
         tops = {file.parts[0] for file in own.files or ()} - {"..", "__pycache__"} if own else set()
         fits = own and requirement.specifier.contains(own.version, prereleases=True)
         # Runtimes share their top folder with other packages, or lie outside site-packages.
-        runtime = own and any(".so." in f.name and ".libs" not in f.parts[0] for f in own.files or ())
+        runtime = own and any(
+            ".so." in f.name and ".libs" not in f.parts[0] for f in own.files or ()
+        )
         if not (own and fits and tops) or runtime or os.name == "nt":
             missing.append(str(requirement).partition(";")[0])
             continue

@@ -76,7 +76,9 @@ def verify(path: Path, scope: Scope, nearby: Sequence[Path], space: Workspace) -
                 )
             checks = list(run.checks(wheel, nearby))
     # A report is published with its wheel, so it names no path of this machine.
-    hidden = re.compile("|".join(re.escape(str(p)) for p in (scratch, space.cache.root, _HERE.parent)))
+    hidden = re.compile(
+        "|".join(re.escape(str(p)) for p in (scratch, space.cache.root, _HERE.parent))
+    )
     cleaned = (replace(c, detail=redact(hidden.sub("...", c.detail))) for c in checks)
     return Report(path, sha256(path), tuple(cleaned), run.device_missing)
 

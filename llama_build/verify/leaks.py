@@ -19,7 +19,9 @@ _CREDENTIALS = {
     "an AWS key": (rb"AKIA(?<![A-Za-z0-9]AKIA)[A-Z2-7]{16}\b",),
     "a Slack token": (rb"xox[abprs]-[0-9][\w-]{20}",),
     "a private key": (rb"PRIVATE KEY-----\s+[A-Za-z0-9+/]{40}",),
-    "an authorization header": (rb"(?:AUTHORIZATION|Authorization): (?i:basic|bearer) [\w+/.]{24}",),
+    "an authorization header": (
+        rb"(?:AUTHORIZATION|Authorization): (?i:basic|bearer) [\w+/.]{24}",
+    ),
     "a URL with a password": (rb"://[\w.%-]{1,64}:[\w.%~+=-]{8,200}@[\w.-]",),
 }
 _SOURCE_PATH = rb"\0/[\w.+-]{1,99}/[^\0\n%]{1,400}\.(?:cu?h?|cc|cpp|h|hpp|comp)[\0:]"

@@ -75,7 +75,15 @@ class Subject:
         variables = {k: v for k, v in os.environ.items() if k not in _MISLEADING}
         own = self.wheel.manifest["backend"] if self.wheel.is_backend else "cpu"
         result = process.run(
-            [*self.python, "-I", "-X", "utf8", _PROBES / f"{name}.py", json.dumps(arguments), answer],
+            [
+                *self.python,
+                "-I",
+                "-X",
+                "utf8",
+                _PROBES / f"{name}.py",
+                json.dumps(arguments),
+                answer,
+            ],
             cwd=cwd or self.scratch,
             env={**variables, "LLAMA_CPP_BACKEND": own, **self.env, **env},
             own_group=False,

@@ -129,7 +129,9 @@ def find(name: str, like: Wheel, candidates: Iterable[Path]) -> Path | None:
     """The first wheel of this name that has the version and the processor of `like`."""
 
     def machines(tags: Iterable[Tag]) -> set[str]:
-        return {re.sub(r"^(many|musl)?(linux|macosx)[\d_]*_(?=[a-z])", r"\2", t.platform) for t in tags}
+        return {
+            re.sub(r"^(many|musl)?(linux|macosx)[\d_]*_(?=[a-z])", r"\2", t.platform) for t in tags
+        }
 
     for path in candidates:
         try:

@@ -110,7 +110,9 @@ def recipe(flavour: Flavour, request: Request, extra_packages: tuple[str, ...] =
 
 def _script(template: str, folder: Path, command: list[str]) -> str:
     script = folder / template.removesuffix(".sh")
-    script.write_text((_HERE / template).read_text().replace("@COMMAND@", shlex.join(command)), "utf-8")
+    script.write_text(
+        (_HERE / template).read_text().replace("@COMMAND@", shlex.join(command)), "utf-8"
+    )
     script.chmod(0o755)
     return str(script)
 
@@ -130,7 +132,14 @@ def _host_compiler(request: Request, bench: Workbench) -> list[str]:
     # gcc gets our headers too, or the module would need a newer system than the rest.
     headers = [f"-isystem{folder}" for folder in compiler.cxx_headers]
     libraries = [f"-B{compiler.sysroot / folder}" for folder in ("lib64", "usr/lib64")]
-    return [program, f"--sysroot={compiler.sysroot}", "-nostdinc++", *headers, *libraries, "-Wl,--allow-shlib-undefined"]
+    return [
+        program,
+        f"--sysroot={compiler.sysroot}",
+        "-nostdinc++",
+        *headers,
+        *libraries,
+        "-Wl,--allow-shlib-undefined",
+    ]
 
 
 def _setup(flavour: Flavour, request: Request, bench: Workbench) -> Setup:
@@ -140,7 +149,11 @@ def _setup(flavour: Flavour, request: Request, bench: Workbench) -> Setup:
     else:
         nvcc = _program(own_nvcc(flavour, request), "nvcc").resolve()
         sysroot = request.options.get("sysroot")
-        root = sysroot / f"usr/local/cuda-{limits.dotted(flavour.version)}" if sysroot else nvcc.parents[1]
+        root = (
+            sysroot / f"usr/local/cuda-{limits.dotted(flavour.version)}"
+            if sysroot
+            else nvcc.parents[1]
+        )
     hidden = [f"-ffile-prefix-map={folder}=." for folder in (bench.build, root)]
     host = _script("host-compiler.sh", bench.folder, [*_host_compiler(request, bench), *hidden])
     defines = {

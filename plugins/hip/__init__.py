@@ -20,9 +20,11 @@ _LIBRARIES = {
 
 def _setup(request: Request, bench: Workbench) -> Setup:
     found = rocm.require(request.options["rocm"])
+    # Told ROCM_PATH=/usr, a distribution's clang no longer finds its own device libraries.
+    own_folder = {} if found.root.name == "usr" else {"ROCM_PATH": str(found.root)}
     return Setup(
         defines={"CMAKE_HIP_COMPILER": str(found.compiler)},
-        env={"ROCM_PATH": str(found.root), "HIP_PLATFORM": "amd"},
+        env={"HIP_PLATFORM": "amd", **own_folder},
         prefixes=(found.root,),
     )
 

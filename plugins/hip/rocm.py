@@ -49,7 +49,9 @@ def require(given: str) -> Rocm:
     if found is None:
         looked = " or ".join(map(str, _places(given)))
         raise PrerequisiteError(f"there is no ROCm in {looked}.", _CURE + _OTHERWISE)
-    lacking = [name for name in ("hipblas", "rocblas") if not (found.root / "include" / name).is_dir()]
+    lacking = [
+        name for name in ("hipblas", "rocblas") if not (found.root / "include" / name).is_dir()
+    ]
     if lacking or not found.compiler:
         what = lacking[0] if lacking else "clang"
         raise PrerequisiteError(f"the ROCm in {found.root} has no {what}.", _CURE + _OTHERWISE)

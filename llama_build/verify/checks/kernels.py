@@ -7,36 +7,34 @@ from collections import Counter
 
 from llama_build.verify.subject import Failed, NotRun, Subject
 
-# Each operation, with a pattern for its cases. They leave out the large tensors that take most
-# of the time, and keep every type.
-_QUICK = {
-    "MUL_MAT": r"m=\d{1,2},n=\d{1,2},k=\d{1,3},bs=\[1,1\]",
-    "SCALE": "",
-    "ROPE": "",
-    "IM2COL": "",
-    "RMS_NORM": "",
-    "SOFT_MAX": "",
-}
+_OPERATIONS = ("MUL_MAT", "SCALE", "ROPE", "IM2COL", "RMS_NORM", "SOFT_MAX")
+# The quick set keeps every type, and leaves out the large tensors that take most of the time.
+_SMALL_CASES = (
+    r"m=\d{1,3},n=(1|4|9|33|64),k=(32|256),bs=\[1,1\]",
+    r"ne=\[\d{1,2},\d{1,2},\d{1,2},\d{1,2}\]",
+    r"ne_a=\[\d{1,3},\d{1,2},\d,1\]",
+    r"ne_input=\[\d{1,2},\d{1,2},\d,\d\]",
+)
 _HEADER = '"backend_name","op_name"'
 
 
 def run(subject: Subject) -> str:
     if subject.wheel.kind != "core" and not subject.wheel.is_backend:
-        raise NotRun("the kernel tests need the loadable modules of a llama-build core")
+        raise NotRun("upstream's kernel tests are run only on loadable modules, which this lacks")
     if not subject.has_kernel_tests:
         raise NotRun(f"put llama_cpp_checks {subject.wheel.version} beside the wheel")
-    name = subject.device.name if subject.device else "CPU"
-    common = ["test", "--output", "csv", "-b", name]
-    quick = [[*common, "-o", operation, "-p", cases] for operation, cases in _QUICK.items()]
-    probed = subject.probe("kernels", runs=[common] if subject.full else quick)
-    statuses = probed.require("while testing kernels")
-    counts = judge(probed.result.output, statuses, every_operation=subject.device is None)
+    arguments = ["test", "--output", "csv", "-b", subject.device.name if subject.device else "CPU"]
+    if not subject.full:
+        arguments += ["-o", ",".join(_OPERATIONS), "-p", "|".join(_SMALL_CASES)]
+    probed = subject.probe("kernels", arguments=arguments)
+    answer = probed.require("while testing kernels")
+    counts = judge(probed.result.output, answer["status"], every_operation=not subject.device)
     where = subject.device.description if subject.device else "the CPU"
-    shown = f"{len(counts)} operations" if subject.full else ", ".join(counts)
+    shown = f"{len(counts)} operations" if subject.full else ", ".join(sorted(counts))
     return f"{counts.total()} cases of {shown} passed on {where}"
 
 
-def judge(output: str, statuses: list[int], *, every_operation: bool) -> Counter[str]:
+def judge(output: str, status: int, *, every_operation: bool) -> Counter[str]:
     """The number of cases that ran, by operation. An accelerator may leave some to the CPU."""
     lines = output.splitlines()
     header = next((line for line in lines if line.startswith(_HEADER)), "")
@@ -52,10 +50,8 @@ def judge(output: str, statuses: list[int], *, every_operation: bool) -> Counter
     counts = Counter(row["op_name"] for row in ran)
     if not counts:
         raise Failed("no case ran")
-    idle = [operation for operation in _QUICK if operation not in counts]
-    if idle and every_operation:
+    if every_operation and (idle := [name for name in _OPERATIONS if name not in counts]):
         raise Failed(f"no case of {', '.join(idle)} ran")
-    # The program also fails a run in which the device supports nothing.
-    if sum(map(bool, statuses)) > (len(idle) if len(statuses) > 1 else 0):
+    if status:
         raise Failed("test-backend-ops reported a failure outside its listed cases")
     return counts

@@ -8,15 +8,12 @@ from pathlib import Path
 import llama_cpp
 
 
-def main(runs: list[list[str]]) -> list[int]:
+def main(arguments: list[str]) -> dict[str, int]:
     llama_cpp.llama_backend_init()
     checks = Path(llama_cpp.__file__).parent.with_name("llama_cpp_checks")
     library = ctypes.CDLL(str(next(checks.glob("*kernel-tests*"))))
-    statuses = []
-    for arguments in runs:
-        words = [b"test-backend-ops", *(argument.encode() for argument in arguments)]
-        statuses.append(library.run_kernel_tests(len(words), (ctypes.c_char_p * len(words))(*words)))
-    return statuses
+    words = [b"test-backend-ops", *(argument.encode() for argument in arguments)]
+    return {"status": library.run_kernel_tests(len(words), (ctypes.c_char_p * len(words))(*words))}
 
 
 if __name__ == "__main__":

@@ -25,7 +25,9 @@ def load(model: str, layers: int, mmap: bool, refuse_at: float) -> dict[str, Any
     params.n_gpu_layers = layers
     params.progress_callback = callback = llama_cpp.llama_progress_callback(progress)
     if hasattr(params, "load_mode"):
-        params.load_mode = llama_cpp.LLAMA_LOAD_MODE_MMAP if mmap else llama_cpp.LLAMA_LOAD_MODE_NONE
+        params.load_mode = (
+            llama_cpp.LLAMA_LOAD_MODE_MMAP if mmap else llama_cpp.LLAMA_LOAD_MODE_NONE
+        )
     else:
         params.use_mmap = mmap
     new = hasattr(llama_cpp, "llama_model_load_from_file")

@@ -1,0 +1,118 @@
+"""Every task. `nox -l` lists them, and arguments after `--` go to the tool that a task runs."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import nox
+
+ROOT = Path(__file__).resolve().parent
+sys.path.insert(0, str(ROOT))  # The registry needs only the standard library.
+
+from llama_build import registry  # noqa: E402
+
+PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
+PROOFS = ("core", "vulkan", "clblast", "blas", "aarch64", "cuda", "jetson", "hip")
+
+nox.needs_version = ">=2025.2.9"
+nox.options.reuse_venv = "yes"
+
+
+def _registry() -> registry.Registry:
+    """The checkout's own plugins, and any that are installed beside nox."""
+    own = PROJECT["project"]["entry-points"][registry.GROUP]
+    points = [metadata.EntryPoint(name, value, registry.GROUP) for name, value in own.items()]
+    points += [
+        p for p in metadata.entry_points(group=registry.GROUP) if p.value not in own.values()
+    ]
+    found = registry.discover(points)
+    for problem in found.problems:
+        print(f"warning: {problem}", file=sys.stderr)
+    return found
+
+
+def _install(session: nox.Session, *groups: str, project: bool = True) -> None:
+    """Sets the session's environment up, unless it was for this very pyproject.toml."""
+    stamp = Path(session.virtualenv.location, "installed")
+    state = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if not stamp.exists() or stamp.read_text() != state:
+        packages = nox.project.dependency_groups(PROJECT, *groups)
+        session.install(*(["-e", "."] if project else []), *packages)
+        stamp.write_text(state)
+
+
+def _add_build(name: str, summary: str) -> None:
+    # Where llama-build is installed beside nox, so are its plugins: that environment is used.
+    installed = any(metadata.distributions(name="llama-build"))
+
+    def build(session: nox.Session) -> None:
+        if not installed:
+            _install(session)
+        python = sys.executable if installed else "python"
+        session.run(python, "-m", "llama_build", "build", name, *session.posargs, external=True)
+
+    build.__doc__ = summary
+    nox.session(build, name=f"build-{name}", python=False if installed else None)
+
+
+for _name, _backend in _registry().names.items():
+    _add_build(_name, _backend.summary if _name == _backend.name else f"See build-{_backend.name}")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests, with one real build and gate; `-- -m "not real"` for the fast ones"""
+    _install(session, "test")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style with ruff"""
+    _install(session, "lint", project=False)
+    session.run("ruff", "check", *session.posargs)
+    session.run("ruff", "format", "--check")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Check types with mypy"""
+    _install(session, "types")
+    session.run("mypy", *session.posargs)
+
+
+@nox.session
+@nox.parametrize("name", [nox.param(name, id=name) for name in PROOFS])
+def prove(session: nox.Session, name: str) -> None:
+    """Run one of the long proofs in proofs/; see docs/development.md"""
+    _install(session, "test", "models")
+    session.run("pytest", f"proofs/test_{name}.py", *session.posargs)
+
+
+@nox.session
+def compare(session: nox.Session) -> None:
+    """Measure our wheel beside the stock build; see docs/measurements.md"""
+    _install(session, "test", "models")
+    session.run("python", "benchmarks/compare.py", *session.posargs)
+
+
+@nox.session
+def lock(session: nox.Session) -> None:
+    """Pin the toolchain and SDKs anew"""
+    _install(session)
+    session.run("python", "-m", "llama_build.toolchain.relock", *session.posargs)
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Rewrite the table in docs/backends.md from the registry"""
+    _install(session)
+    session.run("python", "docs/generate.py")
+
+
+# Plain `nox` should not build every backend, but `nox -l --json` lists only what is selected.
+if not {"-l", "--list", "--list-sessions"} & set(sys.argv):
+    nox.options.sessions = ["lint", "types", "tests"]

@@ -1,0 +1,83 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from support import FAKE, ROOT, build, register
+
+from llama_build import progress, workspace
+from llama_build import settings as configuration
+
+settings.register_profile("quick", max_examples=150, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+# Tests of the real source keep its download, toolchain and objects between runs.
+REAL_CACHE = configuration.load({}).cache
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _clean_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ:
+            stray = name.startswith(("LLAMA_", "CMAKE_", "GGML_", "ROCM_", "GITHUB_", "GITLAB_"))
+            if stray or name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS"):
+                patch.delenv(name)
+        patch.setenv("LLAMA_BUILD_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.chdir(tmp_path_factory.mktemp("here"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LLAMA_BUILD_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def real_cache():
+    return REAL_CACHE
+
+
+@pytest.fixture
+def pinned(monkeypatch):
+    """For tests that read the real sources, and compile nothing."""
+    monkeypatch.setenv("LLAMA_BUILD_CACHE", str(REAL_CACHE))
+
+
+@pytest.fixture
+def plans(pinned):
+    def make(*names, options=None, defines=None, **flags):
+        with workspace.opened(flags, progress.Progress(), None, True) as space:
+            found = space.plans_with_companions(names, options or {}, defines or {})
+        return {plan.backend.name: plan for plan in found}
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """Variables that select the stand-in source, its plugin and the system's compiler."""
+    folder = tmp_path_factory.mktemp("plugin")
+    register(folder, "toy", (ROOT / "tests/toy_plugin.py").read_text())
+    (folder / "toy_hook.py").write_text(
+        "import os\n\ndef before_load(manifest):\n    os.environ['TOY_HOOK'] = manifest['backend']\n"
+    )
+    return {"PYTHONPATH": folder, "LLAMA_BUILD_SOURCE": FAKE, "LLAMA_BUILD_TOOLCHAIN": "system"}
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the stand-in source, to edit."""
+    return shutil.copytree(FAKE, tmp_path / "checkout")
+
+
+@pytest.fixture(scope="session")
+def toy_wheels(toy, tmp_path_factory):
+    out = tmp_path_factory.mktemp("wheels")
+    wheels = build("spare", "toy-plus", "--no-verify", "--out", out, env=toy)
+    return {wheel.name.split("-")[0].rpartition("backend_")[2]: wheel for wheel in wheels}

@@ -1,0 +1,166 @@
+"""Helpers for the tests and the proofs."""
+
+import base64
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+FAKE = ROOT / "tests/fake"
+COMMAND = [sys.executable, "-m", "llama_build"]
+
+
+def run(*command, status=0, env=None, cwd=None, timeout=None):
+    result = subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+        encoding="utf-8",
+        errors="replace",
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        cwd=cwd,
+        timeout=timeout,
+    )
+    assert status is None or result.returncode == status, result.stdout + result.stderr
+    return result
+
+
+def cli(*arguments, **settings):
+    result = run(*COMMAND, *arguments, **settings)
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def cli_json(*arguments, **settings):
+    return json.loads(cli(*arguments, "--json", **settings).stdout)
+
+
+def build(*arguments, **settings):
+    return [Path(path) for path in cli_json("build", *arguments, **settings)["wheels"]]
+
+
+def checks(wheel, *arguments, **settings):
+    """The outcome of `verify`, by check."""
+    [report] = cli_json("verify", wheel, *arguments, **settings)["wheels"]
+    return {check["name"]: check for check in report["checks"]}
+
+
+def stored(wheel):
+    """The report beside a wheel, with its checks by name."""
+    report = json.loads(Path(f"{wheel}.verify.json").read_text())
+    assert report["sha256"] == hashlib.sha256(wheel.read_bytes()).hexdigest()
+    return report | {"checks": {check["name"]: check for check in report["checks"]}}
+
+
+def version_of(wheel):
+    return wheel.name.split("-")[1]
+
+
+def contents(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def member(wheel, ending):
+    [content] = [data for name, data in contents(wheel).items() if name.endswith(ending)]
+    return content
+
+
+def rewrite(wheel, folder, edit, *, name=None, record=True):
+    """A copy of `wheel` after `edit(files)`; with `record`, it looks as if it was built so."""
+    files = contents(wheel)
+    edit(files)
+    [listing] = [name for name in files if name.endswith("/RECORD")]
+    if record:
+        lines = [f"{listing},,\n"]
+        for path in files.keys() - {listing}:
+            digest = base64.urlsafe_b64encode(hashlib.sha256(files[path]).digest()).rstrip(b"=")
+            lines.append(f"{path},sha256={digest.decode()},{len(files[path])}\n")
+        files[listing] = "".join(lines).encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(folder / (name or wheel.name), "w") as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    return folder / (name or wheel.name)
+
+
+def swap(files, name, old, new):
+    assert old in files[name]
+    files[name] = files[name].replace(old, new)
+
+
+class Environment:
+    """A virtual environment, managed by the real pip or uv."""
+
+    def __init__(self, folder, installer="uv", python=sys.executable):
+        run(python, "-m", "venv", "--without-pip", folder)
+        self.folder, self.python, self.installer = folder, folder / "bin/python", installer
+
+    def _manage(self, action, *arguments, **settings):
+        if self.installer == "pip":
+            start = ["pip", "--python", self.python, action, *["--yes"] * (action == "uninstall")]
+        else:
+            start = ["uv", "pip", action, "--python", self.python]
+        return run(sys.executable, "-m", *start, *arguments, env={"UV_NATIVE_TLS": 1}, **settings)
+
+    def install(self, *arguments, **settings):
+        return self._manage("install", *arguments, **settings)
+
+    def uninstall(self, *names):
+        return self._manage("uninstall", *names)
+
+    def execute(self, code, *arguments, **settings):
+        return run(self.python, "-I", "-c", code, *arguments, **settings)
+
+    def backends(self, **settings):
+        shown = run(self.python, "-I", "-m", "llama_cpp.backends", "--json", **settings)
+        return {backend["name"]: backend for backend in json.loads(shown.stdout)["backends"]}
+
+    @property
+    def site(self):
+        return next(self.folder.glob("lib/python*/site-packages"))
+
+    @property
+    def versions(self):
+        """Of the llama_cpp packages that are installed."""
+        names = (path.stem for path in self.site.glob("llama_cpp*.dist-info"))
+        return dict(name.split("-") for name in names)
+
+
+def register(folder, name, code):
+    """Makes `folder`, once on the path, provide a plugin whose module is `code`."""
+    info = folder / f"{name}_plugin-1.dist-info"
+    info.mkdir(parents=True)
+    (folder / f"{name}_plugin.py").write_text(code)
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}_plugin\nVersion: 1\n")
+    (info / "entry_points.txt").write_text(
+        f"[llama_build.backends]\n{name} = {name}_plugin:BACKENDS\n"
+    )
+    return folder
+
+
+def script(path, body):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+
+
+def compiled(log):
+    """The files that a build compiled, from the log that its progress output names."""
+    logs = re.findall(r"log: (.*build\.log)", log)
+    text = "".join(Path(path).read_text() for path in logs)
+    return {Path(name).name for name in re.findall(r"Building \w+ object (.*)\.o", text)}

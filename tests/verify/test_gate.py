@@ -1,0 +1,119 @@
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import checks, cli_json, rewrite, stored
+
+from llama_build import api, process
+from llama_build.verify import gate, offload, report
+from llama_build.verify.checks import kernels
+from llama_build.verify.report import Check, Report
+from llama_build.verify.subject import Device, Failed
+
+INIT = "llama_cpp/__init__.py"
+
+
+def appending(code):
+    return lambda files: files.update({INIT: files[INIT] + code.encode()})
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (appending("print('hello')"), "it printed: hello"),
+        (appending("open('libggml-cpu.so').close()"), "in the current directory was opened"),
+        (appending("import os; os.abort()"), "killed by SIGABRT"),
+        (appending("import yaml"), "No module named 'yaml'"),
+        (lambda files: files.pop("llama_cpp/lib/libggml-cpu-new.so"), "libggml-cpu-new.so"),
+    ],
+)
+def test_import_fails_for(toy_wheels, tmp_path, edit, words):
+    wheel = rewrite(toy_wheels["llama_cpp_python"], tmp_path, edit)
+    assert words in checks(wheel, "--only", "import", status=5)["import"]["detail"]
+
+
+def test_a_check_that_hangs_is_stopped_at_its_limit(toy_wheels, tmp_path, monkeypatch):
+    monkeypatch.setitem(gate.CHECKS, "import", ("imports", 1))
+    wheel = rewrite(
+        toy_wheels["llama_cpp_python"], tmp_path, appending("import time; time.sleep(600)")
+    )
+    [found] = api.verify(wheel, only=["import"], quiet=True)
+    assert found.checks[1] == Check("import", "failed", "hardware", "it did not finish within 1 s")
+
+
+def test_part_of_the_gate_is_never_a_pass_and_is_not_stored(toy_wheels):
+    [found] = cli_json("verify", toy_wheels["toy_plus"], "--only", "audit,import")["wheels"]
+    assert [check["status"] for check in found["checks"]] == ["passed"] * 2 + ["not-run"] * 3
+    assert found["verdict"] == "partial"
+    assert not list(toy_wheels["toy"].parent.glob("*.json"))
+
+
+def test_no_device_is_partial_unless_one_is_required(toy_wheels, tmp_path):
+    shutil.copytree(toy_wheels["toy"].parent, tmp_path / "w")
+    wheel, unplugged = tmp_path / "w" / toy_wheels["toy"].name, {"FAKE_NO_DEVICE": 1}
+    found = checks(wheel, env=unplugged)
+    assert (found["inference"]["status"], found["inference"]["ran_on"]) == ("not-run", "none")
+    assert "Plug the toy in" in found["inference"]["detail"]
+    checks(wheel, "--require-device", env=unplugged, status=5)
+    assert stored(wheel)["verdict"] == "partial"
+
+
+def test_a_module_that_cannot_load_is_a_failure_and_not_a_missing_device(toy_wheels, tmp_path):
+    shutil.copy(toy_wheels["llama_cpp_python"], tmp_path)
+    module = "llama_cpp_backend_toy/libggml-toy.so"
+    wheel = rewrite(toy_wheels["toy"], tmp_path, lambda files: files.update({module: b"junk"}))
+    assert "did not load" in checks(wheel, "--only", "import", status=5)["import"]["detail"]
+
+
+def test_a_backend_without_its_core_asks_for_it(toy_wheels, tmp_path):
+    wheel = shutil.copy(toy_wheels["toy"], tmp_path)
+    assert "put llama_cpp_python 9.9.9" in checks(wheel)["import"]["detail"]
+
+
+def test_a_stored_report_gains_and_never_forgets_but_only_for_the_same_bytes():
+    def store(sha256, status, ran_on):
+        kept = report.store(Report(Path("w.whl"), sha256, (Check("x", status, ran_on, ""),)))
+        return kept.verdict, kept.checks[0].ran_on
+
+    assert store("a", "not-run", "none") == ("partial", "none")
+    assert store("a", "passed", "hardware") == ("passed", "hardware")
+    assert store("a", "not-run", "none") == ("passed", "hardware")
+    assert store("a", "passed", "emulator") == ("passed", "hardware")
+    assert store("a", "failed", "emulator") == ("failed", "emulator")
+    assert store("b", "not-run", "none") == ("partial", "none")
+
+
+HEADER = '"backend_name","op_name","op_params","supported","error_message"\n'
+
+
+@pytest.mark.parametrize(
+    ("output", "status", "words"),
+    [
+        ("OK\n", 0, "no case ran"),
+        (HEADER + '"CPU","ROPE","n=1","0","not supported"\n', 0, "no case ran"),
+        (HEADER + '[ROPE] ERR = 1 "CPU","ROPE","n=1,m=2","1","test failed"\n', 1, "ROPE\\(n=1,m=2"),
+        (HEADER + '"CPU","ROPE","n=1","1",""\n', 1, "outside its listed cases"),
+    ],
+)
+def test_kernels_fail_unless_cases_ran_and_all_passed(output, status, words):
+    with pytest.raises(Failed, match=words):
+        kernels.judge(output, status, every_operation=False)
+
+
+@pytest.mark.parametrize(
+    ("count", "buffer"), [("3/4", "GPU0"), ("4/4", "CPU_Mapped"), ("4/4", "CUDA_Host")]
+)
+def test_offloading_is_proven_by_the_count_and_by_the_weights_place(count, buffer):
+    log = "load_tensors: offloaded {} layers to GPU\nload_tensors:  {} model buffer size =  1.50 MiB\n"
+    device = Device("GPU0", "a GPU", holds_layers=True)
+    assert offload.layers_proof(log.format("4/4", "GPU0"), device) == "; 4/4 layers on a GPU"
+    with pytest.raises(Failed, match="layers were offloaded"):
+        offload.layers_proof(log.format(count, buffer), device)
+    with pytest.raises(Failed, match="no part of the computation"):
+        offload.compute_proof("## SPLIT #0: CPU # 0 inputs", device)
+
+
+def test_a_time_limit_also_ends_a_child_that_ignores_sigterm():
+    code = "import signal, time; signal.signal(15, signal.SIG_IGN); time.sleep(600)"
+    assert process.run([sys.executable, "-c", code], timeout=1).timed_out
