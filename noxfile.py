@@ -55,7 +55,7 @@ def _add_build(name: str, summary: str) -> None:
         session.run(python, "-m", "llama_build", "build", name, *session.posargs, external=True)
 
     build.__doc__ = summary
-    nox.session(build, name=f"build-{name}", python=False if installed else None)
+    nox.session(name=f"build-{name}", python=False if installed else None)(build)
 
 
 for _name, _backend in _registry().names.items():

@@ -6,10 +6,11 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 
 def sha256(path: Path) -> str:
@@ -36,6 +37,14 @@ def walk(root: Path, keep: Callable[[str], bool] = lambda _: True) -> Iterator[t
         prefix = "" if base == root else f"{base.relative_to(root).as_posix()}/"
         folders[:] = sorted(n for n in folders if n != "__pycache__" and keep(prefix + n))
         yield from ((prefix + n, base / n) for n in sorted(names) if keep(prefix + n))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    return tomllib.loads(path.read_text("utf-8"))
 
 
 def remove(path: Path) -> None:

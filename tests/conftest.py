@@ -65,7 +65,7 @@ def toy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugin")
     register(folder, "toy", (ROOT / "tests/toy_plugin.py").read_text())
     (folder / "toy_hook.py").write_text(
-        "import os\n\ndef before_load(manifest):\n    os.environ['TOY_HOOK'] = manifest['backend']\n"
+        "import os\ndef before_load(manifest): os.environ['TOY_HOOK'] = manifest['backend']\n"
     )
     return {"PYTHONPATH": folder, "LLAMA_BUILD_SOURCE": FAKE, "LLAMA_BUILD_TOOLCHAIN": "system"}
 

@@ -115,11 +115,11 @@ class Environment:
     def uninstall(self, *names):
         return self._manage("uninstall", *names)
 
-    def execute(self, code, *arguments, **settings):
-        return run(self.python, "-I", "-c", code, *arguments, **settings)
+    def execute(self, code, *arguments, under=(), **settings):
+        return run(*under, self.python, "-I", "-c", code, *arguments, **settings)
 
-    def backends(self, **settings):
-        shown = run(self.python, "-I", "-m", "llama_cpp.backends", "--json", **settings)
+    def backends(self, under=(), **settings):
+        shown = run(*under, self.python, "-I", "-m", "llama_cpp.backends", "--json", **settings)
         return {backend["name"]: backend for backend in json.loads(shown.stdout)["backends"]}
 
     @property
@@ -152,11 +152,11 @@ def script(path, body):
     return path
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def compiled(log):

@@ -99,14 +99,10 @@ def verify(arguments: Namespace) -> None:
 
 
 def _pins(arguments: Namespace, pins: list[api.Pin]) -> None:
-    listed = [asdict(pin) | {"patches": [patch.name for patch in pin.patches]} for pin in pins]
     if arguments.json:
-        _dump({"sources": listed})
+        _dump({"sources": [asdict(p) | {"patches": [f.name for f in p.patches]} for p in pins]})
     else:
-        rows = [
-            (p["name"], str(p["path"] or p["sha256"][:16]), " ".join(p["patches"])) for p in listed
-        ]
-        render.table([("SOURCE", "SHA256 OR PATH", "PATCHES"), *rows])
+        render.pins(pins)
 
 
 def source_list(arguments: Namespace) -> None:

@@ -58,6 +58,14 @@ def built(result: api.BuildResult) -> None:
         print("Then pass n_gpu_layers=-1: the bindings offload nothing by default.")
 
 
+def pins(found: Sequence[api.Pin]) -> None:
+    rows = [("SOURCE", "SHA256 OR PATH", "PATCHES")]
+    for pin in found:
+        patches = " ".join(patch.name for patch in pin.patches)
+        rows.append((pin.name, str(pin.path or pin.sha256[:16]), patches))
+    table(rows)
+
+
 def cache(heading: str, entries: Sequence[api.CacheEntry]) -> None:
     print(f"{heading}: {size(sum(entry.size for entry in entries))}")
     rows = [

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import httpx2
 from unearth import Link, PackageFinder
@@ -59,7 +60,8 @@ def _finder() -> Iterator[PackageFinder]:
             follow_redirects=True,
         ) as client:
             client.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
-            yield PackageFinder(client, index_urls=indexes, find_links=links, no_binary=[":all:"])
+            session: Any = client  # unearth's own client does not quite fit its protocol.
+            yield PackageFinder(session, index_urls=indexes, find_links=links, no_binary=[":all:"])
     except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
         reason = redact(str(error).partition("\n")[0]) or type(error).__name__
         raise FetchError(f"cannot download {PROJECT}: {reason}.", _CURE) from None

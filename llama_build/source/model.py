@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from llama_build.files import digest, sha256, walk, write_json
+from llama_build.files import digest, read_toml, sha256, walk, write_json
 from llama_build.plugin import SourceFacts
 from llama_build.settings import Pin
 from llama_build.source import cmake
 from llama_build.source.prune import LLAMA_CPP
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 
 class NotASource(Exception):
@@ -79,7 +73,7 @@ def describe(entry: Path, provenance: Provenance, warnings: list[str]) -> None:
     tree = entry / "tree"
     files = dict(walk(tree))
     try:
-        project = tomllib.loads(files["pyproject.toml"].read_text("utf-8"))["project"]
+        project = read_toml(files["pyproject.toml"])["project"]
     except (ValueError, KeyError):
         raise NotASource("its pyproject.toml has no valid [project] table") from None
     scripts = (

@@ -197,5 +197,6 @@ def export(source: Source, target: Path) -> None:
         "source": asdict(source.provenance),
         "tree": _tree_hash(source.tree),
     }
-    files = {**dict(walk(source.tree)), RECORD: json.dumps(record, indent=2).encode()}
+    files: dict[str, Path | bytes] = dict(walk(source.tree))
+    files[RECORD] = json.dumps(record, indent=2).encode()
     write_atomic(target, archive.pack(f"llama_cpp_python-{source.provenance.version}", files))

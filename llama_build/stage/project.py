@@ -8,9 +8,8 @@ from pathlib import Path
 
 from llama_build import _DATA, _PACKAGE, manifest
 from llama_build.errors import InputError
-from llama_build.files import digest, digest_files, walk, write_json
+from llama_build.files import digest, digest_files, read_toml, walk, write_json
 from llama_build.plan.model import Plan
-from llama_build.source.model import tomllib
 from llama_build.source.prune import LLAMA_CPP
 
 Files = dict[str, Path | bytes]
@@ -51,7 +50,7 @@ def _files(plan: Plan) -> Files:
         result[init] = _with_loader(upstream[init].read_bytes())
     result |= _ours(plan)
 
-    settings = tomllib.loads((_TEMPLATES / "pyproject.toml").read_text("utf-8"))
+    settings = read_toml(_TEMPLATES / "pyproject.toml")
     builder = settings["tool"]["scikit-build"]
     builder["cmake"]["define"] = plan.defines
     builder["wheel"]["packages"] = [plan.package]

@@ -14,7 +14,8 @@ def _platform(sdk: Sdk, request: Request) -> str:
 
 
 def key(sdk: Sdk, request: Request) -> str:
-    return (conda if sdk.index == "conda-forge" else pypi).key(sdk, _platform(sdk, request))
+    of = conda.key if sdk.index == "conda-forge" else pypi.key
+    return of(sdk, _platform(sdk, request))
 
 
 def provide(sdk: Sdk, request: Request, channel: str, cache: Cache) -> Path:

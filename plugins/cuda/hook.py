@@ -29,7 +29,7 @@ def before_load(manifest: dict[str, Any]) -> str | None:
 
 def _preload(name: str, manifest: dict[str, Any]) -> bool:
     """Prefers the extra's copy, then the linker's, then a toolkit's."""
-    sites = [Path(__file__).absolute().parents[1], *(Path(p) for p in sys.path if os.path.isabs(p))]  # noqa: PTH117
+    sites = [Path(__file__).absolute().parents[1], *filter(Path.is_absolute, map(Path, sys.path))]
     packaged = [site / f / name for site in sites for f in manifest["hook"].get("folders", ())]
     homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
     for candidate in (*packaged, name, *(Path(home, "lib64", name) for home in homes if home)):
@@ -64,15 +64,15 @@ def _examine(driver: Any, manifest: dict[str, Any], cure: str) -> str | None:
     for index in range(ask(driver.cuDeviceGetCount)):
         device = ask(driver.cuDeviceGet, index)
         major, minor = (ask(driver.cuDeviceGetAttribute, which, device) for which in _CAPABILITY)
-        if not covers(manifest["architectures"], major * 10 + minor, ptx=offered >= needed):
+        gpu, built = major * 10 + minor, manifest["architectures"]
+        if not covers(built, gpu, ptx=offered >= needed):
             name = ctypes.create_string_buffer(256)
             driver.cuDeviceGetName(name, len(name), device)
-            old = major * 10 + minor < 75 and manifest["backend"] == "cuda13"
+            backend = "cuda12" if gpu < 75 and needed[0] > 12 else manifest["backend"]
             return (
-                f"GPU {index} ({name.value.decode(errors='replace')}) has architecture "
-                f"{major}{minor}, and of this wheel's code ({', '.join(manifest['architectures'])}) "
-                "it can run none with this driver. Hide it with CUDA_VISIBLE_DEVICES, or run: "
-                f"llama-build build {'cuda12' if old else manifest['backend']} -o arch={major}{minor}"
+                f"GPU {index} ({name.value.decode(errors='replace')}) has architecture {gpu}, and "
+                f"with this driver can run none of the wheel's code ({', '.join(built)}). Hide it "
+                f"with CUDA_VISIBLE_DEVICES, or run: llama-build build {backend} -o arch={gpu}"
             )
     return None
 

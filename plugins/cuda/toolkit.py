@@ -93,6 +93,14 @@ def assemble(toolkit: Toolkit, bench: Workbench) -> Path:
     for library in (root / "lib").glob("*.so.*"):
         if not (plain := library.with_name(library.name.partition(".so")[0] + ".so")).exists():
             plain.symlink_to(library.name)
+    # CMake's first test links these, which CUDA 12's wheels lack. The module itself needs neither.
+    for name, text in (
+        ("libcudart_static.a", "INPUT(-lcudart)\n"),
+        ("libcudadevrt.a", "!<arch>\n"),
+    ):
+        if not (root / "lib" / name).exists():
+            (root / "lib" / name).write_text(text)
+    (root / "include/cccl").mkdir(exist_ok=True)  # In our profile, but not in CUDA 12.
     (root / "lib64").symlink_to("lib")
     _write_driver_stub(root, bench)
     done.write_text(stamp, "utf-8")

@@ -31,7 +31,7 @@ def before_load(manifest: dict[str, Any]) -> str | None:
 
 
 def chips(topology: Path) -> list[str]:
-    """Each GPU's target, from the kernel: asking ROCm would start it before its variables are set."""
+    """Each GPU's target, from the kernel: asking ROCm would start it too early."""
     found = []
     for node in sorted(topology.glob("[0-9]*"), key=lambda path: int(path.name)):
         try:
@@ -86,7 +86,7 @@ def decide(
         if discrete:
             warning = (
                 f"Unified memory is on, but {discrete[0]} is a discrete card, which it slows "
-                f"badly. Set {_UNIFIED}=0, or run: pip uninstall llama-cpp-backend-{manifest['backend']}"
+                f"badly. Set {_UNIFIED}=0, or uninstall llama-cpp-backend-{manifest['backend']}."
             )
     return variables, "", warning
 

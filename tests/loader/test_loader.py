@@ -51,7 +51,8 @@ def test_a_native_core_names_the_instructions_that_the_cpu_lacks(user):
 
 
 def test_an_accelerator_loads_at_first_use_and_not_before(user):
-    code = "import llama_cpp, pathlib\nmapped = lambda: 'ggml-toy' in pathlib.Path('/proc/self/maps').read_text()\n"
+    code = "import llama_cpp, pathlib\n"
+    code += "mapped = lambda: 'ggml-toy' in pathlib.Path('/proc/self/maps').read_text()\n"
     code += "print(mapped(), llama_cpp.llama_supports_gpu_offload(), mapped())\n"
     code += "print(llama_cpp.llama_supports_gpu_offload.restype.__name__)"
     result = user("toy").execute(code)

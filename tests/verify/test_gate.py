@@ -105,7 +105,8 @@ def test_kernels_fail_unless_cases_ran_and_all_passed(output, status, words):
     ("count", "buffer"), [("3/4", "GPU0"), ("4/4", "CPU_Mapped"), ("4/4", "CUDA_Host")]
 )
 def test_offloading_is_proven_by_the_count_and_by_the_weights_place(count, buffer):
-    log = "load_tensors: offloaded {} layers to GPU\nload_tensors:  {} model buffer size =  1.50 MiB\n"
+    log = "load_tensors: offloaded {} layers to GPU\n"
+    log += "load_tensors:  {} model buffer size =  1.50 MiB\n"
     device = Device("GPU0", "a GPU", holds_layers=True)
     assert offload.layers_proof(log.format("4/4", "GPU0"), device) == "; 4/4 layers on a GPU"
     with pytest.raises(Failed, match="layers were offloaded"):

@@ -37,10 +37,10 @@ def run(subject: Subject) -> str:
     probed.require("while evaluating the model")
     log = probed.result.output
     where = offload.layers_proof(log, subject.device) + offload.compute_proof(log, subject.device)
-    error = disagreement(np.load(out), expected)
-    if not error <= _TOLERANCE:
-        raise Failed(f"the logits differ from NumPy's by {error:.1e}; the limit is {_TOLERANCE}")
-    return f"{len(tokens)} positions of {subject.model.name} within {error:.1e} of NumPy{where}"
+    distance = disagreement(np.load(out), expected)
+    if not distance <= _TOLERANCE:
+        raise Failed(f"the logits differ from NumPy's by {distance:.1e}; the limit is {_TOLERANCE}")
+    return f"{len(tokens)} positions of {subject.model.name} within {distance:.1e} of NumPy{where}"
 
 
 def disagreement(found: reference.Array, expected: reference.Array) -> float:

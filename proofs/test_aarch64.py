@@ -1,0 +1,13 @@
+import json
+
+from support import build, checks, member, stored
+
+
+def test_the_cross_built_core_has_every_level_and_passes_under_qemu(needs):
+    needs("qemu-aarch64-static", "qemu-user-static")
+    core = build("--platform", "linux-aarch64")[0]
+    assert len(json.loads(member(core, "manifest.json"))["modules"]) == 8
+    report = stored(core)
+    assert report["verdict"] == "passed"
+    assert [check["ran_on"] for check in report["checks"].values()][1:] == ["emulator"] * 4
+    assert checks(core, env={"PATH": ""})["inference"]["status"] == "not-run"

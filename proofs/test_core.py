@@ -1,0 +1,69 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import smollm
+from support import Environment, build, checks, cli_json, stored
+
+from llama_build.cache import Cache
+from llama_build.plugin import Sdk
+from llama_build.progress import Progress
+from llama_build.toolchain import conda
+
+
+@pytest.fixture(scope="module")
+def core(out):
+    return build("--out", out)[0]
+
+
+@pytest.fixture(scope="module")
+def user(core, tmp_path_factory):
+    found = Environment(tmp_path_factory.mktemp("user"), "pip")
+    found.install(core)
+    return found
+
+
+def test_a_real_model_passes_the_gate_and_generates(core, user, continues):
+    found = checks(core, "--model", smollm.model(), "--only", "load-cancel,inference")
+    assert found["load-cancel"]["status"] == found["inference"]["status"] == "passed"
+    assert continues(user) == ""
+
+
+@pytest.mark.parametrize(("cpu", "module"), [("Nehalem", "sse42"), ("Haswell", "haswell")])
+def test_it_generates_on_an_old_cpu(user, continues, needs, cpu, module):
+    emulator = (needs("qemu-x86_64-static", "qemu-user-static"), "-cpu", cpu)
+    continues(user, under=emulator)
+    assert user.backends(under=emulator)["cpu"]["module"].endswith(f"-{module}.so")
+
+
+def test_it_generates_on_python_3_8(core, continues, tmp_path):
+    cache = Cache(Path(cli_json("cache")["path"]), Progress())
+    prefix = conda.provide(Sdk("python-3.8", ("python=3.8",)), "linux-x86_64", "conda-forge", cache)
+    old = Environment(tmp_path / "env", python=prefix / "bin/python")
+    old.install(core)
+    assert continues(old) == ""
+
+
+def test_the_native_core_passes_and_refuses_an_older_cpu(out, continues, needs, tmp_path):
+    native = build("cpu-native", "--out", out)[0]
+    assert (native.parent.name, stored(native)["verdict"]) == ("native", "passed")
+    user = Environment(tmp_path / "env")
+    user.install(native)
+    continues(user)
+    emulator = (needs("qemu-x86_64-static", "qemu-user-static"), "-cpu", "Nehalem")
+    shown = user.execute("import llama_cpp", under=emulator, status=1).stderr
+    assert "needs instructions that this CPU lacks" in shown
+
+
+def test_a_cold_build_of_an_export_elsewhere_gives_the_same_bytes(core, tmp_path):
+    home = tmp_path / "Zoë's 目录"
+    archive = cli_json("source", "export", "--out", f"{home}/")["path"]
+    variables = {"LLAMA_BUILD_CACHE": home / "cache", "TZ": "Pacific/Kiritimati"}
+    old = os.umask(0o077)
+    try:
+        [again] = build("--source", archive, "--no-verify", cwd=home, env=variables)
+    finally:
+        os.umask(old)
+        shutil.rmtree(home / "cache")
+    assert again.read_bytes() == core.read_bytes()

@@ -1,0 +1,101 @@
+import contextlib
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from llama_build.plugins.cuda import fatbin
+from support import (
+    COMMAND,
+    Environment,
+    build,
+    cli_json,
+    contents,
+    run,
+    stored,
+    version_of,
+    wait_until,
+)
+
+from llama_build.cache import Cache
+from llama_build.plugin import Sdk
+from llama_build.progress import Progress
+from llama_build.toolchain import conda
+
+
+@pytest.fixture(scope="module")
+def wheel(out):
+    return build("cuda", "-o", "arch=90", "--out", out)[1]
+
+
+@pytest.fixture(scope="module")
+def user(wheel, tmp_path_factory):
+    found = Environment(tmp_path_factory.mktemp("user"), "pip")
+    found.install("-f", wheel.parent, f"llama-cpp-python[cuda]=={version_of(wheel)}")
+    return found
+
+
+def test_the_wheel_holds_our_module_alone_for_architecture_90(wheel, user):
+    assert "manylinux_2_28" in wheel.name
+    assert [Path(name).name for name in contents(wheel) if ".so" in name] == ["libggml-cuda.so"]
+    assert stored(wheel)["checks"]["audit"]["detail"].endswith("code for compute_90, sm_90")
+    sdk, cache = (
+        Sdk("cuobjdump", ("cuda-cuobjdump=13.0",)),
+        Cache(Path(cli_json("cache")["path"]), Progress()),
+    )
+    tool = conda.provide(sdk, "linux-x86_64", "conda-forge", cache) / "bin/cuobjdump"
+    listed = run(tool, "--list-elf", next(user.site.rglob("libggml-cuda.so"))).stdout
+    assert set(re.findall(r"sm_\w+", listed)) == {"sm_90"}
+
+
+def test_the_extra_brings_every_library_but_the_driver(user):
+    listed = run("ldd", next(user.site.rglob("libggml-cuda.so"))).stdout
+    places = dict(re.findall(r"(\S+) => (.*)", listed))
+    assert {name for name, place in places.items() if place == "not found"} <= {"libcuda.so.1"}
+    for name in ("libcudart.so.13", "libcublas.so.13", "libcublasLt.so.13"):
+        assert places[name].startswith(str(user.site))
+
+
+def test_first_use_runs_on_the_gpu_or_warns_once_and_runs_on_the_cpu(wheel, user, continues):
+    warnings = continues(user).splitlines()
+    if user.backends()["cuda13"]["loaded"]:
+        assert (stored(wheel)["verdict"], warnings) == ("passed", [])
+    else:
+        assert (stored(wheel)["verdict"], len(warnings)) == ("partial", 1)
+        assert "NVIDIA driver" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ("cuda12 -o arch=61-real,120-real", {"sm_61", "sm_120a"}),
+        ("cuda13 -o arch=86-real -o host-compiler=g++ -o nccl=on", {"sm_86"}),
+        ("cuda13 -o arch=90-real --platform linux-aarch64", {"sm_90"}),
+    ],
+)
+def test_it_configures_and_compiles_sample_files(arguments, code, tmp_path):
+    """The build is interrupted once the first kernels exist."""
+    output = tmp_path / "output"
+
+    def samples():
+        logs = re.findall(r"Building cuda\d+ .*\n  log: (.*)", output.read_text())
+        folder = Path(logs[0]).parent if logs else tmp_path
+        assert child.poll() is None, output.read_text()
+        return [file for file in folder.glob("build/**/a*.cu.o") if fatbin.architectures(file)]
+
+    command = [*COMMAND, "build", "--no-verify", *arguments.split()]
+    with output.open("w") as file, subprocess.Popen(command, stderr=file) as child:
+        try:
+            wait_until(lambda: len(_tolerant(samples)) >= 3, 3600, pause=1)
+            assert {
+                name for file in _tolerant(samples) for name in fatbin.architectures(file)
+            } == code
+        finally:
+            child.send_signal(signal.SIGTERM)
+
+
+def _tolerant(listing):
+    with contextlib.suppress(OSError, ValueError):  # An object may be half written.
+        return listing()
+    return []

@@ -1,0 +1,179 @@
+import contextlib
+import json
+import struct
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from llama_build.plugins.cuda import arch, fatbin, hook, jetson, limits
+from support import ROOT, cli, run, script
+
+from llama_build.errors import LlamaBuildError
+from llama_build.plugin import Host
+
+NUMBERS = st.lists(st.sampled_from(list(limits.ARCHITECTURES)), min_size=1)
+SPELLINGS = st.sampled_from(["{0}{1}", "{0}.{1}", "sm_{0}{1}", "SM{0}{1}", "{0}.{1}+PTX"])
+
+
+@given(NUMBERS, SPELLINGS, st.sampled_from([",", ";", " ", ", "]))
+def test_architectures_read_the_same_however_they_are_written(numbers, spelling, separator):
+    text = separator.join(spelling.format(*divmod(number, 10)) for number in numbers)
+    assert [str(each) for each in arch.parse(text)] == [str(n) for n in sorted(set(numbers))]
+
+
+@given(st.text("0189.,;a-realsm_ ²"))
+def test_any_other_text_is_refused_cleanly(text):
+    with contextlib.suppress(ValueError):
+        assert all(each.number in limits.ARCHITECTURES for each in arch.parse(text))
+
+
+def container(*entries):
+    body = b"".join(
+        struct.pack("<HHIQ12xI8xQ16x", kind, 0x101, 64, 8, number, flags) + b"\xff" * 8
+        for kind, number, flags in entries
+    )
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(body)) + body
+
+
+@given(st.binary(max_size=40), st.integers(0, 300), st.integers(0, 255))
+def test_device_code_is_found_and_damage_never_crashes_the_reader(padding, place, byte):
+    data = container((2, 90, 0), (1, 90, 0)) + bytes(8) + container((2, 120, 1 << 20))
+    assert fatbin.in_bytes(padding + data + padding) == {"sm_90", "compute_90", "sm_120a"}
+    assert len(fatbin.in_bytes(data[:place] + bytes([byte]))) <= 3
+    assert len(fatbin.in_bytes(data[:place] + bytes([byte]) + data[place + 1 :])) <= 3
+
+
+@pytest.mark.parametrize("name", ["cuda13", "cuda12"])
+def test_the_defaults_have_machine_code_for_every_common_card(plans, name):
+    plan = plans(name)[name]
+    wanted = {f"sm_{n}" for n in (75, 80, 86, 89, 90, 100, "120a")}
+    assert wanted <= set(plan.manifest["architectures"])
+    assert plan.manifest["minimum_driver"] == {"cuda13": "580", "cuda12": "525"}[name]
+    assert plan.defines["GGML_CUDA_NCCL"] == plan.defines["GGML_NATIVE"] == "OFF"
+    assert plan.tag == "manylinux_2_28_x86_64"
+
+
+def test_options_reach_the_defines_and_the_runtime(plans):
+    chosen = {"flash-attention": "off", "force-mmq": "on", "nccl": "ON"}
+    plan = plans("cuda", options=chosen)["cuda13"]
+    names = ("GGML_CUDA_FA", "GGML_CUDA_FORCE_MMQ", "GGML_CUDA_NCCL")
+    assert [plan.defines[name] for name in names] == ["OFF", "ON", "ON"]
+    assert "nvidia-nccl-cu13" in plan.project["optional-dependencies"]["runtime"][-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "tag", "cudart", "kind"),
+    [
+        ("jetpack4", "sm_53 sm_62 sm_72", "2_27", "10.2", "bundled"),
+        ("jetpack5", "sm_72 sm_87", "2_31", "11.0", "backend"),
+        ("jetpack6", "sm_87", "2_35", "12", "backend"),
+        ("jetpack7", "sm_110 sm_87", "2_39", "13", "backend"),
+    ],
+)
+def test_each_jetpack_has_its_chips_glibc_and_the_boards_own_cuda(
+    plans, name, code, tag, cudart, kind
+):
+    plan = plans(name)[name]
+    assert plan.manifest["architectures"] == code.split()
+    assert (plan.tag, plan.kind) == (f"manylinux_{tag}_aarch64", kind)
+    assert f"libcudart.so.{cudart}" in plan.manifest["system_libraries"]
+    assert not [needed for needed in plan.project["dependencies"] if "nvidia" in needed]
+
+
+def test_jetson_follows_the_boards_jetpack(plans, tmp_path, monkeypatch):
+    (tmp_path / "release").write_text("# R35 (release), REVISION: 4.1, BOARD: t186ref\n")
+    monkeypatch.setattr(jetson, "_RELEASE_FILE", tmp_path / "release")
+    assert "jetpack6" in plans("jetson", platform="linux-aarch64")
+    monkeypatch.setattr("llama_build.host.current", lambda: Host(platform="linux-aarch64"))
+    plan = plans("jetson")["jetpack5"]
+    assert (plan.request.toolchain, plan.recipe.sdks) == ("system", ())
+
+
+def tools(release, gcc):
+    return {
+        "nvcc": str(script(Path("nvcc").absolute(), f"echo 'tools, release {release}, V1'")),
+        "host-compiler": str(script(Path("g++").absolute(), f"echo '#define __GNUC__ {gcc}'")),
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "release", "gcc", "status", "words"),
+    [
+        ("cuda12 -oarch=86", "12.2", 13, 3, "gcc 13 is too new for CUDA 12.2"),
+        ("cuda12 -oarch=120", "12.4", 12, 2, "that needs CUDA 12.8"),
+        ("cuda13", "12.4", 12, 2, "llama-build build cuda12 -o nvcc="),
+    ],
+)
+def test_toolkit_compiler_and_architecture_must_agree(
+    pinned, arguments, release, gcc, status, words
+):
+    options = [f"-o{name}={value}" for name, value in tools(release, gcc).items()]
+    assert words in cli("build", *arguments.split(), *options, status=status).stderr
+
+
+def test_jetpack4_refuses_the_boards_gcc_7_and_drops_the_flag_that_its_nvcc_rejects(plans):
+    plan = plans("jetpack4", options=tools("10.2", 7))["jetpack4"]
+    with pytest.raises(LlamaBuildError, match="gcc 7 is too old") as caught:
+        plan.backend.preflight(replace(plan.request, host=Host(platform="linux-aarch64")))
+    assert "host-compiler=g++-8" in caught.value.cure
+    launcher, nvcc = (
+        ROOT / "plugins/cuda/nvcc-10.sh",
+        script(Path("n").absolute(), 'printf "%s|" "$@"'),
+    )
+    shown = run("sh", launcher, nvcc, "-forward-unknown-to-host-compiler", "a b.cu").stdout
+    assert shown == "-D__builtin_assume(x)=|a b.cu|"
+
+
+@pytest.mark.parametrize(
+    ("built", "gpu", "ptx", "expected"),
+    [
+        ("sm_80", 86, False, True),
+        ("sm_86", 80, True, False),
+        ("sm_89", 90, True, False),
+        ("compute_90", 120, True, True),
+        ("compute_90", 120, False, False),
+        ("sm_120a compute_120a", 121, True, False),
+    ],
+)
+def test_which_code_a_gpu_can_run(built, gpu, ptx, expected):
+    assert hook.covers(built.split(), gpu, ptx=ptx) is expected
+
+
+DRIVER = """
+#include <string.h>
+int cuDriverGetVersion(int *v) { *v = VERSION; return 0; }
+int cuInit(int flags) { return GPU ? 0 : 100; }
+int cuDeviceGetCount(int *n) { *n = 1; return 0; }
+int cuDeviceGet(int *d, int i) { *d = i; return 0; }
+int cuDeviceGetAttribute(int *v, int a, int d) { *v = a == 75 ? GPU / 10 : GPU % 10; return 0; }
+int cuDeviceGetName(char *name, int size, int d) { strcpy(name, "A card"); return 0; }
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "gpu", "words"),
+    [
+        (13000, 90, "None"),
+        (13000, 86, "llama-build build cuda13 -o arch=86"),
+        (13000, 61, "llama-build build cuda12 -o arch=61"),
+        (12080, 90, 'Update it to 580 or later, or run: pip install "llama-cpp-python[cuda12]=='),
+        (13000, 0, "it found no device"),
+    ],
+)
+def test_the_hook_explains_a_gpu_before_ggml_can_abort_on_it(plans, tmp_path, version, gpu, words):
+    manifest = plans("cuda", options={"arch": "90"})["cuda13"].manifest
+    Path("driver.c").write_text(DRIVER)
+    for name in ("libcuda.so.1", *manifest["runtime_libraries"]):
+        run(
+            "cc", "-shared", "-fPIC", f"-DVERSION={version}", f"-DGPU={gpu}", "driver.c", "-o", name
+        )
+    code = "import json, runpy, sys\n"
+    code += "print(runpy.run_path(sys.argv[1])['before_load'](json.loads(sys.argv[2])))"
+    arguments = (hook.__file__, json.dumps(manifest))
+    assert (
+        words
+        in run(sys.executable, "-c", code, *arguments, env={"LD_LIBRARY_PATH": tmp_path}).stdout
+    )

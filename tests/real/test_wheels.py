@@ -1,0 +1,146 @@
+"""The real source, built and passed through the gate, then used as a user would."""
+
+import json
+import shutil
+
+import pytest
+from support import Environment, cli, cli_json, contents, member, stored, version_of
+
+from llama_build.cache import Cache
+from llama_build.plugin import Sdk
+from llama_build.progress import Progress
+from llama_build.toolchain import conda
+from llama_build.verify import elf
+
+pytestmark = pytest.mark.real
+
+GENERATE = """
+import itertools, sys
+from llama_cpp import Llama
+def generate(**settings):
+    llama = Llama(sys.argv[1], verbose=False, **settings)
+    prompt = [1, *[261, 262, 263, 264, 265] * 20]
+    return list(itertools.islice(llama.generate(prompt, temp=0), 16))
+"""
+
+
+@pytest.mark.parametrize("name", ["core", "blas", "rpc"])
+def test_every_check_ran_and_passed(wheels, name):
+    report = stored(wheels[name])
+    assert report["verdict"] == "passed"
+    assert list(report["checks"]) == ["audit", "import", "load-cancel", "kernels", "inference"]
+    assert "manylinux_2_28" in wheels[name].name
+    proof = {"core": "of NumPy", "blas": "splits on BLAS (OpenBLAS)", "rpc": "4/4 layers on RPC0"}
+    assert proof[name] in report["checks"]["inference"]["detail"]
+
+
+def test_the_core_is_small_and_says_where_it_came_from(wheels):
+    manifest = json.loads(member(wheels["core"], "manifest.json"))
+    assert wheels["core"].stat().st_size <= 13e6
+    assert len(manifest["modules"]) == 14
+    assert manifest["source"]["llama_cpp_commit"].startswith("f5e6915c2")
+    assert b"f5e6915c2\0" in member(wheels["core"], "libggml-base.so")
+    assert len([name for name in contents(wheels["core"]) if "/licenses/" in name]) >= 7
+
+
+def test_repeating_the_build_compiles_and_checks_nothing(wheels, real):
+    before = wheels["core"].stat().st_mtime_ns
+    assert cli("build", "blas", "rpc", "--out", wheels["core"].parent, env=real).stderr == ""
+    assert wheels["core"].stat().st_mtime_ns == before
+
+
+def test_an_export_is_small_and_gives_the_same_wheel_with_no_download(wheels, real, tmp_path):
+    cli("source", "export", "--out", "s.tar.gz", env=real)
+    assert (tmp_path / "s.tar.gz").stat().st_size < 25e6
+    cli("stage", "cpu", "--out", "a", env=real)
+    offline = {**real, "LLAMA_BUILD_CACHE": tmp_path / "cache", "PIP_NO_INDEX": 1}
+    cli("stage", "cpu", "--out", "b", "--source", "s.tar.gz", env=offline)
+    first, second = (
+        {path.relative_to(root): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+        for root in (tmp_path / "a", tmp_path / "b")
+    )
+    assert first == second
+
+
+def test_speculative_decoding_gives_the_greedy_tokens_past_n_batch(user, model):
+    code = """
+from llama_cpp.llama_speculative import LlamaPromptLookupDecoding
+plain = generate(n_ctx=1024, n_batch=32)
+drafted = generate(n_ctx=1024, n_batch=32, draft_model=LlamaPromptLookupDecoding())
+print(len(plain), plain == drafted)
+"""
+    assert user.execute(GENERATE + code, model).stdout == "16 True\n"
+
+
+@pytest.mark.parametrize("library", ["libstdc++.so.6", "libgomp.so.1", "libomp.so"])
+def test_it_runs_and_raises_beside_a_runtime_that_is_already_loaded(
+    user, model, library, real_cache, tmp_path
+):
+    sdk = Sdk("test-runtimes", ("libstdcxx", "libgomp", "llvm-openmp"))
+    runtimes = conda.provide(sdk, "linux-x86_64", "conda-forge", Cache(real_cache, Progress()))
+    (tmp_path / "cut.gguf").write_bytes(model.read_bytes()[:-9000])
+    (tmp_path / "junk.gguf").write_bytes(b"GGUF" + bytes(range(256)))
+    # ggml-base throws for a wrong type, and libllama must be able to catch it.
+    wrong = model.read_bytes().replace(b"llama.block_count\x04", b"llama.block_count\x06")
+    (tmp_path / "wrong.gguf").write_bytes(wrong)
+    preload = """
+import ctypes, sys
+runtime = ctypes.CDLL(sys.argv[2], ctypes.RTLD_GLOBAL)
+getattr(runtime, "omp_get_max_threads", int)()
+"""
+    code = """
+for path in ("missing.gguf", "cut.gguf", "junk.gguf", "wrong.gguf"):
+    try:
+        Llama(path, verbose=False)
+    except ValueError:
+        print("raised")
+print(len(generate(n_threads=2)))
+"""
+    shown = user.execute(preload + GENERATE + code, model, runtimes / "lib" / library).stdout
+    assert shown.split() == ["raised"] * 4 + ["16"]
+
+
+def test_all_libraries_share_the_systems_cxx_runtime(user):
+    for library in user.site.glob("llama_cpp/lib/*.so"):
+        assert "libstdc++.so.6" in elf.read(library).needed
+
+
+def test_threads_that_outnumber_the_cores_agree_and_survive_fork(user, model):
+    code = """
+import os
+expected = generate(n_threads=2, n_threads_batch=2)
+if os.fork() == 0:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os._exit(generate(n_threads=8, n_threads_batch=8) != expected)
+print(os.wait()[1])
+"""
+    assert user.execute(GENERATE + code, model, timeout=120).stdout == "0\n"
+
+
+def test_the_multimodal_library_loads(user):
+    code = "import llama_cpp.mtmd_cpp as m; print(m.mtmd_default_marker().startswith(b'<'))"
+    assert user.execute(code).stdout == "True\n"
+
+
+def test_a_third_partys_backend_is_an_extra_and_warns_once_without_a_server(
+    wheels, real, model, tmp_path
+):
+    assert cli_json("flags", "rpc", env=real)["defines"] == {"GGML_RPC": "ON"}
+    both = Environment(tmp_path / "env")
+    both.install(
+        "-f", wheels["core"].parent, f"llama-cpp-python[rpc,blas]=={version_of(wheels['core'])}"
+    )
+    result = both.execute(GENERATE + "print(generate(n_gpu_layers=-1) == generate())", model)
+    assert result.stdout == "True\n"
+    assert result.stderr.count("\n") == 1
+    assert "rpc backend: it has no server. Set LLAMA_CPP_RPC_SERVERS" in result.stderr
+    assert both.backends()["blas"]["loaded"]
+
+
+def test_a_machine_with_no_compiler_and_no_network_completes_a_report(wheels, real, tmp_path):
+    folder = shutil.copytree(wheels["core"].parent, tmp_path / "copied")
+    wheel = folder / wheels["blas"].name
+    (folder / f"{wheel.name}.verify.json").unlink()
+    bare = {"LLAMA_BUILD_CACHE": tmp_path / "cache", "PATH": "", "PIP_NO_INDEX": 1}
+    cli("verify", wheel, "--require-device", env=bare)
+    assert stored(wheel)["verdict"] == "passed"
