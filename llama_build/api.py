@@ -1,4 +1,4 @@
-"""The commands as functions. See docs/api.md.
+"""The commands as functions. See docs/commands.md.
 
 Failures are the exceptions of `llama_build.errors`. Settings that are left out come from
 `LLAMA_BUILD_*` variables and `llama-build.yaml`, as they do on the command line.
@@ -114,7 +114,8 @@ def stage(
     **settings: Unpack[Settings],
 ) -> Path:
     """Writes the project of one wheel, for `pip wheel` or cibuildwheel."""
-    with _open(settings) as space:
+    # The project is built by whatever it finds, so it must not count on our SDKs.
+    with _open(settings | {"toolchain": settings.get("toolchain") or "system"}) as space:
         [plan] = space.plans([backend], options or {}, defines or {})
         for warning in plan.warnings:
             space.cache.progress.warn(warning)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -64,7 +65,8 @@ class Cache:
                     try:
                         make(entry)
                     except BaseException:
-                        remove(entry)
+                        with suppress(OSError):  # A stopped download may still be writing.
+                            remove(entry)
                         raise
                     (entry / _COMPLETE).touch()
         with suppress(OSError):
@@ -85,7 +87,7 @@ class Cache:
         try:
             yield folder
         finally:
-            remove(folder)
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def in_use(self, *, alone: bool = False) -> Iterator[None]:

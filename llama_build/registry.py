@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 
-from llama_build.errors import InputError
+from llama_build.errors import InputError, LlamaBuildError
 from llama_build.plugin import PLATFORMS, Backend
 
 GROUP = "llama_build.backends"
@@ -43,7 +44,7 @@ def discover(points: Iterable[EntryPoint] | None = None) -> Registry:
     found = entry_points(group=GROUP) if points is None else points
     backends: list[Backend] = []
     problems: list[str] = []
-    owners = dict.fromkeys(_UPSTREAM_EXTRAS, "llama-cpp-python")
+    owners = dict.fromkeys(_UPSTREAM_EXTRAS, "llama-cpp-python") | {"checks": "llama-build"}
     # Built-in plugins go first, so that no other can take their names.
     for point in sorted(found, key=_order):
         plugin = f"plugin {point.name!r} ({point.value})"
@@ -62,6 +63,20 @@ def discover(points: Iterable[EntryPoint] | None = None) -> Registry:
                     owners[f"{backend.name}-local"] = plugin
     backends.sort(key=lambda backend: backend.layout != "core")
     return Registry(tuple(backends), tuple(problems))
+
+
+@contextmanager
+def blaming(backend: Backend) -> Iterator[None]:
+    """Around a call into a plugin: a bug there is reported as the plugin's."""
+    try:
+        yield
+    except (LlamaBuildError, OSError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"the plugin for {backend.name} failed: {type(error).__name__}: {error}",
+            "upgrade that plugin, or report this to its authors",
+        ) from error
 
 
 def _order(point: EntryPoint) -> tuple[bool, str]:

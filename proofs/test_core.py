@@ -37,6 +37,32 @@ def test_it_generates_on_an_old_cpu(user, continues, needs, cpu, module):
     assert user.backends(under=emulator)["cpu"]["module"].endswith(f"-{module}.so")
 
 
+BAD_CALLS = {
+    "a missing model": "Llama('missing.gguf')",
+    "a junk model": "Llama(sys.executable)",
+    "a cut model": "open('c', 'wb').write(open(MODEL, 'rb').read(9_000_000)); Llama('c')",
+    "a wrong override": "Llama(MODEL, kv_overrides={'llama.block_count': 99})",
+    "an unknown architecture": "Llama(MODEL, kv_overrides={'general.architecture': 'none'})",
+    "too many devices": "Llama(MODEL, tensor_split=[1] * 99)",
+    "a long prompt": "Llama(MODEL, n_ctx=32)('word ' * 999)",
+    "a full context": "Llama(MODEL, n_ctx=32).eval([5] * 999)",
+    "a token out of range": "Llama(MODEL).eval([10**6])",
+    "a cache type that needs flash attention": "Llama(MODEL, type_v=8, flash_attn=False)",
+    "a damaged state": "l = Llama(MODEL); l.eval([5]); s = l.save_state(); "
+    "s.llama_state = bytes(len(s.llama_state)); l.load_state(s)",
+}
+
+
+def test_each_error_that_stock_raises_is_raised_here(user, stock, tmp_path):
+    theirs = Environment(tmp_path / "stock")
+    theirs.install(stock)
+    for name, call in BAD_CALLS.items():
+        code = "import sys; from llama_cpp import Llama; MODEL = sys.argv[1]\n"
+        code += f"try:\n    {call}\nexcept Exception as error:\n    print(repr(error))"
+        ours, expected = (env.execute(code, smollm.model()).stdout for env in (user, theirs))
+        assert ours == expected != "", name
+
+
 def test_it_generates_on_python_3_8(core, continues, tmp_path):
     cache = Cache(Path(cli_json("cache")["path"]), Progress())
     prefix = conda.provide(Sdk("python-3.8", ("python=3.8",)), "linux-x86_64", "conda-forge", cache)

@@ -30,6 +30,13 @@ def test_a_bad_plugin_is_reported_and_the_others_work(tmp_path, code, words):
     assert result.stdout == cli("backends", "--json").stdout
 
 
+def test_a_bug_in_a_plugin_is_reported_as_that_plugins(toy, tmp_path):
+    code = HEAD + "Backend(name='bug', summary='', recipe=lambda request: 1 / 0)"
+    variables = {**toy, "PYTHONPATH": register(tmp_path / "p", "bug", code)}
+    shown = cli("flags", "bug", env=variables, status=2).stderr
+    assert "the plugin for bug failed: ZeroDivisionError" in shown
+
+
 def test_nox_has_a_session_for_every_name_a_third_partys_too(toy):
     listed = json.loads(run(sys.executable, "-m", "nox", "-l", "--json", cwd=ROOT, env=toy).stdout)
     wanted = {f"build-{name}" for name in (*registry.discover().names, "toy", "plaything")}

@@ -18,6 +18,7 @@ from llama_build.plan.model import Plan
 from llama_build.plan.options import as_text
 from llama_build.plugin import Setup, Workbench
 from llama_build.progress import duration, redact
+from llama_build.registry import blaming
 from llama_build.settings import Settings
 from llama_build.stage import project
 from llama_build.toolchain import choice, jobs, sdk
@@ -35,7 +36,8 @@ class Job:
 
 def prepare(plan: Plan) -> Job:
     """Checks that this machine can build `plan`. Fetches and compiles nothing."""
-    found = plan.backend.preflight(plan.request) if plan.backend.preflight else None
+    with blaming(plan.backend):
+        found = plan.backend.preflight(plan.request) if plan.backend.preflight else None
     tools = choice.for_request(plan.request).identity()
     sdks = [sdk.key(each, plan.request) for each in plan.recipe.sdks]
     machine = found, tools, sdks, dict(plan.recipe.env), plan.recipe.cpu_features
@@ -106,7 +108,8 @@ def _configure(
     sdks = {each.name: sdk.provide(each, request, channel, cache) for each in recipe.sdks}
     (work / "plugin").mkdir(exist_ok=True)
     bench = Workbench(sdks=sdks, folder=work / "plugin", build=work, compiler=tools.compiler)
-    setup = recipe.setup(bench) if recipe.setup else Setup()
+    with blaming(plan.backend):
+        setup = recipe.setup(bench) if recipe.setup else Setup()
 
     laid_out = [each for each in recipe.sdks if each.index == "conda-forge"]
     programs = [sdks[each.name] for each in laid_out if each.runs_on == "host"]

@@ -37,51 +37,63 @@ def build(
     space: Workspace, plans: list[Plan], scope: gate.Scope | None, require_device: bool
 ) -> BuildResult:
     """With no `scope` the gate is skipped."""
-    progress, out = space.cache.progress, space.settings.out
+    out = space.settings.out
     # Accelerators first: their own reason for refusing this machine says more than the core's.
     jobs = [compiler.prepare(plan) for plan in reversed(plans)][::-1]
-    core = next((plan for plan in plans if plan.kind == "core"), None)
-    checks = compiler.prepare(checks_for(core)) if core and scope else None
-    for warning in dict.fromkeys(warning for plan in plans for warning in plan.warnings):
-        progress.warn(warning)
-    if stray := environment.ignored(os.environ, plans[0].request.toolchain):
-        progress.warn(
-            f"ignoring {', '.join(stray)} from the environment. "
-            "Name a backend, or pass -D NAME=VALUE, so that the manifest records it."
-        )
+    core = next((job for job in jobs if job.plan.kind == "core"), None)
+    tests = [compiler.prepare(checks_for(core.plan))] if core and scope else []
+    _warn(space, plans)
     _make_folder(out)
+
+    def made(job: compiler.Job) -> Path:
+        return compiler.wheel(job, space.settings, space.cache)
 
     def folder(plan: Plan) -> Path:
         place = out if scope else out / "unverified"
-        return place if plan.backend.portable else place / "native"
+        owner = core.plan if core and plan.kind == "checks" else plan
+        return place if owner.backend.portable else place / "native"
 
-    built: list[Path] = []
-    wheels: list[Path] = []
-    results: list[Report] = []
+    def installed_with(plan: Plan) -> list[Path]:
+        if plan.kind in ("bundled", "checks"):
+            return []
+        required = (
+            job
+            for job in jobs
+            if job is core
+            or job.plan.backend.name == plan.recipe.base
+            or space.platform in job.plan.backend.default_on
+        )
+        return [made(job) for job in (*required, *tests)]
 
-    def deliver(wheel: Path, place: Path) -> None:
-        report = _gate(space, wheel, scope, built, require_device) if scope else None
-        wheels.append(place / wheel.name)
-        if report:
+    wheels: dict[str, Path] = {}
+    results: dict[str, Report] = {}
+    # The core and its test programs are delivered before a long accelerator build starts.
+    for job in (jobs[0], *tests, *jobs[1:]):
+        wheel, label = made(job), job.plan.label
+        wheels[label] = target = folder(job.plan) / wheel.name
+        if scope:
+            report = _gate(space, wheel, scope, installed_with(job.plan), require_device)
             # The report goes first, so that a wheel is never seen without one.
-            results.append(reports.store(replace(report, path=wheels[-1])))
-        if not wheels[-1].is_file() or sha256(wheels[-1]) != sha256(wheel):
-            write_atomic(wheels[-1], wheel)
+            results[label] = reports.store(replace(report, path=target))
+        if not target.is_file() or sha256(target) != sha256(wheel):
+            write_atomic(target, wheel)
 
-    # A core is delivered before a long accelerator build starts, unless it requires that one.
-    first = [j for j in jobs if j.plan is core or space.platform in j.plan.backend.default_on]
-    for job in [*first, *([checks] if checks else [])]:
-        built.append(compiler.wheel(job, space.settings, space.cache))
-    for job in jobs:
-        built.append(compiler.wheel(job, space.settings, space.cache))
-        deliver(built[-1], folder(job.plan))
-        if checks and job.plan is core:
-            deliver(compiler.wheel(checks, space.settings, space.cache), folder(job.plan))
-    if checks:
-        wheels.append(wheels.pop(1))
-        results.append(results.pop(1))
-    commands = _install_commands(plans, [folder(plan) for plan in plans])
-    return BuildResult(tuple(wheels), tuple(results), commands)
+    order = [job.plan.label for job in (*jobs, *tests)]
+    return BuildResult(
+        wheels=tuple(wheels[label] for label in order),
+        reports=tuple(results[label] for label in order if scope),
+        install=_install_commands(plans, [folder(plan) for plan in plans]),
+    )
+
+
+def _warn(space: Workspace, plans: list[Plan]) -> None:
+    for warning in dict.fromkeys(warning for plan in plans for warning in plan.warnings):
+        space.cache.progress.warn(warning)
+    if stray := environment.ignored(os.environ, plans[0].request.toolchain):
+        space.cache.progress.warn(
+            f"ignoring {', '.join(stray)} from the environment. "
+            "Name a backend, or pass -D NAME=VALUE, so that the manifest records it."
+        )
 
 
 def _make_folder(out: Path) -> None:
@@ -99,8 +111,8 @@ def _gate(
     space: Workspace, wheel: Path, scope: gate.Scope, nearby: Sequence[Path], require_device: bool
 ) -> Report:
     machine = host.current()
-    # The entries' names are hashes of what the core and the test programs were made from.
-    together = sorted({p.parent.name for p in nearby if "_backend_" not in p.name})
+    # The entries' names are hashes of what the other wheels were made from.
+    together = [path.parent.name for path in nearby]
     key = digest(scope.key(), together, sorted(machine.cpu_features), sys.version)
     kept = wheel.with_name(f"report-{key[:16]}.json")
     report = reports.read(kept, wheel, sha256(wheel))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from llama_build import api
@@ -43,7 +44,11 @@ def report(found: api.Report) -> None:
         (c.name, c.status + (" (emulator)" if c.ran_on == "emulator" else ""), c.detail)
         for c in found.checks
     ]
-    table(rows, "  ")
+    repeated = [False, *(a[2] == b[2] and len(a[2]) > 30 for a, b in pairwise(rows))]
+    table(
+        [(*row[:2], "as above") if same else row for row, same in zip(rows, repeated, strict=True)],
+        "  ",
+    )
 
 
 def built(result: api.BuildResult) -> None:

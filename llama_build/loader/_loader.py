@@ -89,7 +89,8 @@ class _State:
 
         version, accelerators, messages = self.manifest["version"], installed(), []
         foreign = self.folder.resolve() != (_HERE / "lib").resolve()
-        if demanded not in ("", "cpu") and not any(demanded in a.names for a in accelerators):
+        core = ("", "cpu", self.manifest["backend"])
+        if demanded not in core and not any(demanded in a.names for a in accelerators):
             self.failure = (
                 f"{VARIABLE}={demanded}, but that backend is not installed (installed: "
                 f"{', '.join(['cpu', *(a.name for a in accelerators)])}). "

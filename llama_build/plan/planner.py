@@ -8,11 +8,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from llama_build import manifest
-from llama_build.errors import InputError, LlamaBuildError
+from llama_build.errors import InputError
 from llama_build.plan import metadata
 from llama_build.plan.model import Kind, Plan
 from llama_build.plan.options import checked, refuse_conflicts
 from llama_build.plugin import Backend, Defines, Recipe, Request
+from llama_build.registry import blaming
 from llama_build.source.model import Source
 
 _MINIMUM_MACOS = "13.3"  # The first with the Accelerate interface that ggml calls.
@@ -43,15 +44,8 @@ def refuse_platform(backend: Backend, platform: str) -> None:
 
 
 def recipe_for(backend: Backend, request: Request) -> Recipe:
-    try:
+    with blaming(backend):
         return backend.recipe(request)
-    except LlamaBuildError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"the plugin for {backend.name} failed: {type(error).__name__}: {error}",
-            "upgrade that plugin, or report this to its authors",
-        ) from error
 
 
 def flags(backend: Backend, recipe: Recipe, source: Source, user: Defines) -> dict[str, str]:

@@ -16,6 +16,7 @@ from llama_build import manifest, process
 from llama_build.errors import InputError
 from llama_build.files import digest, digest_files, sha256, walk
 from llama_build.progress import redact
+from llama_build.registry import blaming
 from llama_build.verify import emulator, environment
 from llama_build.verify import wheel as wheels
 from llama_build.verify.report import Check, Report
@@ -130,7 +131,7 @@ class _Run:
             ran_on = "emulator" if soft or subject.emulated else "hardware"
             limit = self.scope.limit(name) * (emulator.SLOWDOWN if subject.emulated else 1)
             if name in ("load-cancel", "inference"):
-                subject = replace(subject, model=self._model())
+                subject = replace(subject, model=self._model(), users_model=bool(self.scope.model))
             label = subject.wheel.manifest.get("backend", subject.wheel.name)
             label = "checks" if subject.wheel.kind == "checks" else label
             with self.space.cache.progress.step(f"Checking {label}: {name}"):
@@ -172,12 +173,13 @@ class _Run:
             return subject
         backend = self.space.registry.names.get(wheel.manifest["backend"])
         if backend and backend.test_device:
-            variables = self.stack.enter_context(backend.test_device(python))
+            with blaming(backend):
+                variables = self.stack.enter_context(backend.test_device(python))
             subject = replace(subject, env=dict(variables))
         found: Device | str = self._call("device:find", subject, self.scope.limit("import"))
         if isinstance(found, Device):
             return replace(subject, device=found)
-        self.absent, self.device_missing = f"no device: {found}", True
+        self.absent, self.device_missing = found, True
         return subject
 
     def _model(self) -> Path:

@@ -62,6 +62,7 @@ class Subject:
     env: Mapping[str, str] = field(default_factory=dict)
     device: Device | None = None
     model: Path | None = None
+    users_model: bool = False
     full: bool = False
     has_kernel_tests: bool = False
     private_paths: tuple[str, ...] = ()

@@ -36,10 +36,10 @@ def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
     rpath = [f"nvidia/{folder}/lib" for folder in [*folders, *["nccl"] * len(nccl)]]
     return replace(
         recipe,
-        # Ranges, so that the user can keep the versions that PyTorch pins.
+        # Ranges, so that other packages can pin their own versions.
         requires=(
             *(
-                f"nvidia-{name}{suffix}>={major}.{min(minor, 8)},<{major + 1}"
+                f"nvidia-{name}{suffix}>={major}.{minor},<{major + 1}"
                 for name in ("cuda-runtime", "cublas")
             ),
             *(f"{name}>={_NCCL}" for name in nccl),

@@ -28,6 +28,9 @@ from support import (
 )
 
 
+ANSWER = "from llama_cpp.llama_cpp import _lib; print(_lib.llama_answer())"
+
+
 def start(*arguments, env, **streams):
     variables = {**os.environ, **{name: str(value) for name, value in env.items()}}
     streams = streams or {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -103,10 +106,7 @@ def test_a_define_reaches_the_binary_and_the_manifest(toy, tmp_path):
     assert json.loads(member(wheel, "manifest.json"))["defines"]["FAKE_ANSWER"] == "7"
     user = Environment(tmp_path / "env")
     user.install("--no-deps", wheel)
-    assert (
-        user.execute("from llama_cpp.llama_cpp import _lib; print(_lib.llama_answer())").stdout
-        == "7\n"
-    )
+    assert user.execute(ANSWER).stdout == "7\n"
 
 
 def test_a_compile_error_shows_its_line_and_the_log(toy, checkout):
@@ -205,16 +205,18 @@ def test_a_terminal_gets_a_bar_with_the_files_done(toy, empty_cache):
     assert "━".encode() in shown
 
 
-def test_plain_pip_builds_a_staged_project(toy, tmp_path):
+def test_plain_pip_builds_a_staged_project_and_takes_our_flags(toy, tmp_path):
     cli("stage", "toy", "--out", "project", env=toy)
     Path("project/mine.txt").write_text("kept")
     cli("stage", "cpu", "--out", "project", env=toy)
     assert Path("project/mine.txt").exists()
     assert not Path("project/llama_cpp_backend_toy/__init__.py").exists()
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "./project")
+    flags = cli("flags", "cpu", "-DFAKE_ANSWER=(3 + 4)", env=toy).stdout
+    pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation"]
+    run(*pip, "./project", env={"CMAKE_ARGS": flags})
     user = Environment(tmp_path / "env")
     user.install("--no-deps", *Path().glob("llama_cpp_python-*.whl"))
-    assert user.backends()["cpu"]["loaded"]
+    assert user.execute(ANSWER).stdout == "7\n"
 
 
 def test_staging_refuses_a_folder_of_other_things(toy):

@@ -1,12 +1,13 @@
 """Plans for the built-in backends, against the real sources' CMake files. Nothing compiles."""
 
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
-from support import cli, cli_json, script
+from support import cli, cli_json, run, script
 
 from llama_build import registry
 from llama_build.errors import PrerequisiteError
@@ -88,6 +89,13 @@ def test_a_missing_system_sdk_names_the_command_that_fetches_it(pinned):
     shown = cli("build", "vulkan", "--toolchain=system", env={"VULKAN_SDK": "sdk"}, status=3).stderr
     assert "too old" in shown
     assert "--toolchain llvm" in shown
+
+
+def test_an_old_source_that_misses_its_sdk_stops_instead_of_building_for_the_cpu(pinned):
+    cli("stage", "clblast", "--out", "p")
+    pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "./p"]
+    hidden = {"CMAKE_ARGS": "-DCMAKE_DISABLE_FIND_PACKAGE_CLBlast=ON"}
+    assert "The backend is off" in run(*pip, env=hidden, status=1).stderr
 
 
 def test_every_name_is_an_extra_that_pins_its_wheel_and_has_no_marker(plans):

@@ -10,8 +10,8 @@ from llama_build.verify.subject import Failed, NotRun, Subject
 # A prompt long enough for the batched kernels, then steps that use those for one token.
 _PROMPT, _STEPS = 48, 6
 # Squared error over variance. ggml rounds activations to 8 bits, so some is expected; one wrong
-# kernel gives far more. docs/gate.md has the measurements.
-_TOLERANCE = 0.01
+# kernel gives far more. A trained model has outliers that round worse; see docs/measurements.md.
+_TINY_TOLERANCE, _REAL_TOLERANCE = 0.002, 0.02
 
 
 def run(subject: Subject) -> str:
@@ -38,8 +38,9 @@ def run(subject: Subject) -> str:
     log = probed.result.output
     where = offload.layers_proof(log, subject.device) + offload.compute_proof(log, subject.device)
     distance = disagreement(np.load(out), expected)
-    if not distance <= _TOLERANCE:
-        raise Failed(f"the logits differ from NumPy's by {distance:.1e}; the limit is {_TOLERANCE}")
+    limit = _REAL_TOLERANCE if subject.users_model else _TINY_TOLERANCE
+    if not distance <= limit:
+        raise Failed(f"the logits differ from NumPy's by {distance:.1e}; the limit is {limit}")
     return f"{len(tokens)} positions of {subject.model.name} within {distance:.1e} of NumPy{where}"
 
 
