@@ -41,10 +41,12 @@ def find(subject: Subject) -> Device | str:
     if reason := absence(subject, probed):
         return reason
     manifest = subject.wheel.manifest
+    named = re.search(manifest.get("device_log") or "(?!)", probed.result.output)
+    name, label, holds_layers = "", named[1] if named else manifest["backend"], True
     for backend in (probed.answer or {}).get("backends", []):
         if backend["name"] == manifest["backend"] and backend["devices"]:
             first = backend["devices"][0]
-            label = f"{first['name']} ({first['description']})"
-            return Device(first["name"], label, holds_layers=first["type"] != "accelerator")
-    named = re.search(manifest.get("device_log") or "(?!)", probed.result.output)
-    return Device("", named[1] if named else manifest["backend"], holds_layers=True)
+            name, label = first["name"], f"{first['name']} ({first['description']})"
+            holds_layers = first["type"] != "accelerator"
+    software = bool(re.search(manifest.get("emulators") or "(?!)", label))
+    return Device(name, label, holds_layers, software)

@@ -46,4 +46,6 @@ def create(folder: Path, wheels: Sequence[Wheel], channel: str, cache: Cache) ->
         names = (str(requirement).partition(";")[0] for requirement in needed)
         pypi.install(site, [*target, *names], "its dependencies for aarch64")
     cpu, sysroot = os.environ.get("QEMU_CPU", _CPU), next(root.glob("*/sysroot"))
-    return str(program()), "-cpu", cpu, "-L", str(sysroot), str(folder / "bin/python")
+    # That glibc comes with no C++ runtime, so the Python's own is used.
+    options = ("-cpu", cpu, "-L", str(sysroot), "-E", f"LD_LIBRARY_PATH={base / 'lib'}")
+    return str(program()), *options, str(folder / "bin/python")

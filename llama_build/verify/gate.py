@@ -126,10 +126,9 @@ class _Run:
             subject = get()
             if self.absent and name not in ("audit", "import"):
                 raise NotRun(self.absent)
-            emulators = subject.wheel.manifest.get("emulators")
-            soft = subject.device and emulators and re.search(emulators, subject.device.description)
-            ran_on = "emulator" if soft or subject.emulated else "hardware"
-            limit = self.scope.limit(name) * (emulator.SLOWDOWN if subject.emulated else 1)
+            emulated = subject.emulated or (subject.device and subject.device.software)
+            ran_on = "emulator" if emulated else "hardware"
+            limit = self.scope.limit(name) * (emulator.SLOWDOWN if emulated else 1)
             if name in ("load-cancel", "inference"):
                 subject = replace(subject, model=self._model(), users_model=bool(self.scope.model))
             label = subject.wheel.manifest.get("backend", subject.wheel.name)

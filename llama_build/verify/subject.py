@@ -31,6 +31,7 @@ class Device:
     name: str
     description: str
     holds_layers: bool
+    software: bool = False
 
 
 @dataclass(frozen=True)

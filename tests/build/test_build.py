@@ -27,7 +27,6 @@ from support import (
     wait_until,
 )
 
-
 ANSWER = "from llama_cpp.llama_cpp import _lib; print(_lib.llama_answer())"
 
 

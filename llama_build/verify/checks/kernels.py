@@ -9,8 +9,10 @@ from llama_build.verify.subject import Failed, NotRun, Subject
 
 _OPERATIONS = ("MUL_MAT", "SCALE", "ROPE", "IM2COL", "RMS_NORM", "SOFT_MAX")
 # The quick set keeps every type, and leaves out the large tensors that take most of the time.
+_PRODUCTS = r"m=\d{1,3},n=(1|4|9|33|64),k=(32|256),bs=\[1,1\]"
+# A software GPU takes many seconds to compile each type's kernel for more than one column.
+_FEWER_PRODUCTS = r"(m=16,n=1|type_a=q[48]_0,type_b=f32,m=16,n=9),k=256,bs=\[1,1\]"
 _SMALL_CASES = (
-    r"m=\d{1,3},n=(1|4|9|33|64),k=(32|256),bs=\[1,1\]",
     r"ne=\[\d{1,2},\d{1,2},\d{1,2},\d{1,2}\]",
     r"ne_a=\[\d{1,3},\d{1,2},\d,1\]",
     r"ne_input=\[\d{1,2},\d{1,2},\d,\d\]",
@@ -25,7 +27,8 @@ def run(subject: Subject) -> str:
         raise NotRun(f"put llama_cpp_checks {subject.wheel.version} beside the wheel")
     arguments = ["test", "--output", "csv", "-b", subject.device.name if subject.device else "CPU"]
     if not subject.full:
-        arguments += ["-o", ",".join(_OPERATIONS), "-p", "|".join(_SMALL_CASES)]
+        products = _FEWER_PRODUCTS if subject.device and subject.device.software else _PRODUCTS
+        arguments += ["-o", ",".join(_OPERATIONS), "-p", "|".join((products, *_SMALL_CASES))]
     probed = subject.probe("kernels", arguments=arguments)
     answer = probed.require("while testing kernels")
     counts = judge(probed.result.output, answer["status"], every_operation=not subject.device)
