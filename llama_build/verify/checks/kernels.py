@@ -10,8 +10,11 @@ from llama_build.verify.subject import Failed, NotRun, Subject
 _OPERATIONS = ("MUL_MAT", "SCALE", "ROPE", "IM2COL", "RMS_NORM", "SOFT_MAX")
 # The quick set keeps every type, and leaves out the large tensors that take most of the time.
 _PRODUCTS = r"m=\d{1,3},n=(1|4|9|33|64),k=(32|256),bs=\[1,1\]"
-# A software GPU takes many seconds to compile each type's kernel for more than one column.
-_FEWER_PRODUCTS = r"(m=16,n=1|type_a=q[48]_0,type_b=f32,m=16,n=9),k=256,bs=\[1,1\]"
+# A software GPU takes minutes to compile the kernels of the types that use look-up tables, and
+# seconds for each further number of columns.
+_FEWER_PRODUCTS = (
+    r"type_a=((f16|f32|q\d_[01K]),type_b=f32,m=16,n=1|q[48]_0,type_b=f32,m=16,n=9),k=256,bs=\[1,1\]"
+)
 _SMALL_CASES = (
     r"ne=\[\d{1,2},\d{1,2},\d{1,2},\d{1,2}\]",
     r"ne_a=\[\d{1,3},\d{1,2},\d,1\]",
