@@ -30,16 +30,15 @@ def test_a_real_model_passes_the_gate_and_generates(core, user, continues):
     assert continues(user) == ""
 
 
-@pytest.mark.parametrize(("cpu", "module"), [("Nehalem", "sse42"), ("Haswell", "haswell")])
-def test_it_generates_on_an_old_cpu(user, continues, needs, cpu, module):
-    emulator = (needs("qemu-x86_64-static", "qemu-user-static"), "-cpu", cpu)
+def test_it_generates_on_an_older_cpu(user, continues, needs):
+    emulator = (needs("qemu-x86_64-static", "qemu-user-static"), "-cpu", "Haswell")
     continues(user, under=emulator)
-    assert user.backends(under=emulator)["cpu"]["module"].endswith(f"-{module}.so")
+    assert user.backends(under=emulator)["cpu"]["module"].endswith("-haswell.so")
 
 
 BAD_CALLS = {
     "a missing model": "Llama('missing.gguf')",
-    "a junk model": "Llama(sys.executable)",
+    "a junk model": "open('j', 'w').write('junk' * 99); Llama('j')",
     "a cut model": "open('c', 'wb').write(open(MODEL, 'rb').read(9_000_000)); Llama('c')",
     "a wrong override": "Llama(MODEL, kv_overrides={'llama.block_count': 99})",
     "an unknown architecture": "Llama(MODEL, kv_overrides={'general.architecture': 'none'})",

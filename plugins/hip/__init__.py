@@ -22,9 +22,11 @@ def _setup(request: Request, bench: Workbench) -> Setup:
     found = rocm.require(request.options["rocm"])
     # Told ROCM_PATH=/usr, a distribution's clang no longer finds its own device libraries.
     own_folder = {} if found.root.name == "usr" else {"ROCM_PATH": str(found.root)}
+    # Without this, clang 21 fails on old sources' longest kernels: "branch size exceeds simm16".
+    flags = {} if request.source.modular else {"HIPFLAGS": "-mllvm -amdgpu-s-branch-bits=15"}
     return Setup(
         defines={"CMAKE_HIP_COMPILER": str(found.compiler)},
-        env={"HIP_PLATFORM": "amd", **own_folder},
+        env={"HIP_PLATFORM": "amd", **own_folder, **flags},
         prefixes=(found.root,),
     )
 
