@@ -140,3 +140,11 @@ list(JOIN modules "," modules)
 string(JSON manifest SET "${manifest}" modules "[${modules}]")
 file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/manifest.json" CONTENT "${manifest}\n")
 install(FILES "${PROJECT_BINARY_DIR}/manifest.json" DESTINATION "${WHEEL_PACKAGE}")
+
+# So does the bill of materials.
+file(READ sbom.cdx.json sbom)
+string(JSON count LENGTH "${sbom}" metadata tools components)
+string(JSON sbom SET "${sbom}" metadata tools components ${count} "{\"type\": \"application\",
+  \"name\": \"${CMAKE_CXX_COMPILER_ID}\", \"version\": \"${CMAKE_CXX_COMPILER_VERSION}\"}")
+file(WRITE "${PROJECT_BINARY_DIR}/sbom.cdx.json" "${sbom}\n")
+install(FILES "${PROJECT_BINARY_DIR}/sbom.cdx.json" DESTINATION "${SKBUILD_METADATA_DIR}/sboms")

@@ -15,7 +15,18 @@ sys.path.insert(0, str(ROOT))  # The registry needs only the standard library.
 from llama_build import registry  # noqa: E402
 
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
-PROOFS = ("core", "vulkan", "clblast", "blas", "aarch64", "cuda", "jetson", "hip")
+PROOFS = (
+    "core",
+    "vulkan",
+    "clblast",
+    "blas",
+    "aarch64",
+    "cuda",
+    "jetson",
+    "hip",
+    "images",
+    "cibuildwheel",
+)
 
 nox.needs_version = ">=2025.2.9"
 nox.options.reuse_venv = "yes"
@@ -88,7 +99,7 @@ def types(session: nox.Session) -> None:
 @nox.parametrize("name", [nox.param(name, id=name) for name in PROOFS])
 def prove(session: nox.Session, name: str) -> None:
     """Run one of the long proofs in proofs/; see docs/development.md"""
-    _install(session, "test", "models")
+    _install(session, "test", "models", "containers")
     session.run("pytest", f"proofs/test_{name}.py", *session.posargs)
 
 
@@ -108,7 +119,7 @@ def lock(session: nox.Session) -> None:
 
 @nox.session
 def docs(session: nox.Session) -> None:
-    """Rewrite the table in docs/backends.md from the registry"""
+    """Rewrite the table of backends and the configuration's schema"""
     _install(session)
     session.run("python", "docs/generate.py")
 

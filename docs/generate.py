@@ -1,7 +1,8 @@
-"""Writes the table in backends.md from the registry; with --check, fails if it is out of date."""
+"""Writes the table in backends.md and the schema; with --check, fails if one is out of date."""
 
 from __future__ import annotations
 
+import json
 import re
 import sys
 from importlib.metadata import entry_points
@@ -9,8 +10,10 @@ from pathlib import Path
 
 from llama_build import registry
 from llama_build.plugin import Backend
+from llama_build.release import config
 
 _PAGE = Path(__file__).with_name("backends.md")
+_SCHEMA = Path(__file__).with_name("llama-build.schema.json")
 _GENERATED = re.compile(r"(?<=<!-- generated: nox -s docs -->\n).*(?=<!-- end -->)", re.DOTALL)
 
 
@@ -31,10 +34,12 @@ def main() -> None:
     table += "".join(map(_row, registry.discover(points).backends))
     before = _PAGE.read_text("utf-8")
     after = _GENERATED.sub(lambda _: table, before)
+    schema = json.dumps(config.schema(), indent=1) + "\n"
     if "--check" not in sys.argv:
         _PAGE.write_text(after, "utf-8")
-    elif after != before or table not in before:
-        sys.exit("docs/backends.md is out of date. Run: nox -s docs")
+        _SCHEMA.write_text(schema, "utf-8")
+    elif after != before or table not in before or schema != _SCHEMA.read_text("utf-8"):
+        sys.exit("The generated docs are out of date. Run: nox -s docs")
 
 
 if __name__ == "__main__":

@@ -55,6 +55,10 @@ class Settings(TypedDict, total=False):
     llama_cpp: str | Path | None
     platform: str | None
     toolchain: str | None
+    builder: str | None
+    build_image: str | None
+    engine: str | None
+    build_number: int | None
     jobs: int | None
     cache: str | Path | None
     config: str | Path | None
@@ -167,12 +171,12 @@ def sources(**settings: Unpack[Settings]) -> list[Pin]:
         return sorted(space.settings.pins.values(), key=lambda pin: pin.name != default)
 
 
-def pin_source(version: str, **settings: Unpack[Settings]) -> Pin:
-    """Adds a release of llama-cpp-python to the configuration file."""
+def pin_source(version: str, *, default: bool = False, **settings: Unpack[Settings]) -> Pin:
+    """Adds a release of llama-cpp-python, or the `latest`, to the configuration file."""
     from llama_build.source.pinning import pin_release
 
     with _open(settings) as space:
-        return pin_release(version, space.settings, space.cache)
+        return pin_release(version, space.settings, space.cache, default)
 
 
 def export_source(out: str | Path | None = None, **settings: Unpack[Settings]) -> Path:

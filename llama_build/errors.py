@@ -64,6 +64,6 @@ class VerificationError(LlamaBuildError):
 
 
 class FetchError(LlamaBuildError):
-    """A download failed or was refused."""
+    """A download or an upload failed, or was refused."""
 
     exit_code = 6

@@ -18,6 +18,7 @@ __all__ = [
     "Backend",
     "Compiler",
     "Host",
+    "Image",
     "Option",
     "Recipe",
     "Request",
@@ -197,6 +198,19 @@ class Recipe:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Image:
+    """What a container needs in order to run a backend's wheel."""
+
+    base: str = "python:3.13-slim"
+    """Empty if there is no public one, so that the user must name theirs."""
+    packages: tuple[str, ...] = ()
+    """Debian packages to add to that base. Another base must have what they provide."""
+    from_host: tuple[str, ...] = ()
+    """Those of `Recipe.system_libraries` that the engine brings in with the device."""
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Backend:
     """One name: one wheel, one extra and one nox session."""
 
@@ -226,6 +240,10 @@ class Backend:
 
     read_architectures: Callable[[Path], set[str]] | None = None
     """Lists the device code in a library, so that the audit need not trust the manifest."""
+
+    image: Image = field(default_factory=Image)
+    build_images: Mapping[str, str] = field(default_factory=dict)
+    """By platform, a manylinux image that holds the SDK, for cibuildwheel."""
 
     load_order: int = 50
     """Lower loads first, and llama.cpp keeps the first backend that offers each device."""

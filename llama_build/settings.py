@@ -14,10 +14,27 @@ from llama_build.plugin import PLATFORMS
 
 FILE_NAME = "llama-build.yaml"
 FORMAT = 1
-TOOLCHAINS = ("llvm", "system")
 VENDOR = _DATA / "vendor"
 
-_KEYS = ("source", "platform", "toolchain", "jobs", "out", "cache", "conda-channel")
+KEYS = {
+    "source": "The pin or the path to build",
+    "platform": "The platform to build for",
+    "toolchain": "Which compiler to use",
+    "builder": "What runs the build",
+    "build-image": "The Linux image in which cibuildwheel builds",
+    "engine": "The container engine",
+    "jobs": "At most this many compile jobs",
+    "out": "The folder for wheels",
+    "cache": "The cache folder",
+    "conda-channel": "Where toolchains come from",
+}
+CHOICES = {
+    "platform": PLATFORMS,
+    "toolchain": ("llvm", "system"),
+    "builder": ("local", "cibuildwheel"),
+    "engine": ("docker", "podman"),
+}
+PIN_KEYS = ("version", "sha256", "path", "patches")
 _PREFIX = "LLAMA_BUILD_"
 # llama.cpp's own switches share our prefix, and build scripts export them.
 _UPSTREAM = re.compile(r"LLAMA_BUILD_(APP|COMMIT|COMMON|EXAMPLES|MTMD|NUMBER|SERVER|TESTS|TOOLS)")
@@ -43,10 +60,17 @@ class Settings:
     """Empty unless the user chose one, as are `platform` and `toolchain`."""
     platform: str
     toolchain: str
+    builder: str
+    build_image: str
+    engine: str
+    build_number: int
+    """0 unless one was given."""
     jobs: int | None
     out: Path
     cache: Path
     conda_channel: str
+    release: yamlfile.Value | None
+    """The file's `release` section, which only the commands that need it validate."""
 
 
 @dataclass(frozen=True)
@@ -65,15 +89,22 @@ class _Given:
             raise InputError(f"{problem} is not a usable path.", "correct it") from None
         return path
 
-    def one_of(self, what: str, choices: tuple[str, ...]) -> str:
-        if self.text and self.text not in choices:
-            raise InputError.unknown(what, self.text, choices, self.where)
+    def one_of(self, key: str) -> str:
+        if self.text and self.text not in CHOICES[key]:
+            raise InputError.unknown(key, self.text, CHOICES[key], self.where)
         return self.text
+
+    def number(self, what: str, cure: str) -> int:
+        """0 if it is not set."""
+        if self.text and not re.fullmatch(r"[1-9][0-9]{0,11}", self.text):
+            problem = f"{what} must be a whole number from 1, not {self.text!r} {self.where}"
+            raise InputError(f"{problem.strip()}.", cure)
+        return int(self.text or 0)
 
 
 def load(flags: Mapping[str, object], environ: Mapping[str, str] = os.environ) -> Settings:
-    here = Path.cwd()
-    variables = {_PREFIX + key.upper().replace("-", "_"): key for key in (*_KEYS, "config")}
+    here, settable = Path.cwd(), (*KEYS, "config", "build-number")
+    variables = {_PREFIX + key.upper().replace("-", "_"): key for key in settable}
     given = {}
     for name, text in environ.items():
         if name in variables and text:
@@ -84,32 +115,35 @@ def load(flags: Mapping[str, object], environ: Mapping[str, str] = os.environ) -
 
     file = given["config"].path if "config" in given else here / FILE_NAME
     built_in, pins = read_file(VENDOR / "sources.yaml")
+    release = None
     if "config" in given or file.exists():
         stored, own_pins = read_file(file)
+        release = stored.pop("release", None)
         pins |= own_pins
         given = {k: _Given(v.text(), v.where, file.parent) for k, v in stored.items()} | given
 
     def get(key: str, default: str = "") -> _Given:
         return given[key] if key in given and given[key].text else _Given(default, "", here)
 
-    source, jobs = get("source"), get("jobs")
-    if jobs.text and not re.fullmatch(r"[1-9][0-9]{0,5}", jobs.text):
-        raise InputError(
-            f"jobs must be a whole number from 1, not {jobs.text!r} {jobs.where}".strip() + ".",
-            "leave it out to use every core that memory allows",
-        )
+    source = get("source")
     is_path = source.text and source.text not in pins and source.path.exists()
     return Settings(
         file=file,
         pins=pins,
         default_source=built_in["source"].text(),
         source=str(source.path) if is_path else source.text,
-        platform=get("platform").one_of("platform", PLATFORMS),
-        toolchain=get("toolchain").one_of("toolchain", TOOLCHAINS),
-        jobs=int(jobs.text) if jobs.text else None,
+        platform=get("platform").one_of("platform"),
+        toolchain=get("toolchain").one_of("toolchain"),
+        builder=get("builder", "local").one_of("builder"),
+        build_image=get("build-image").text,
+        engine=get("engine").one_of("engine"),
+        build_number=get("build-number").number("the build number", "--build-number 42"),
+        jobs=get("jobs").number("jobs", "leave it out to use every core that memory allows")
+        or None,
         out=get("out", "wheels").path,
         cache=get("cache").path if get("cache").text else _default_cache(),
         conda_channel=get("conda-channel", "conda-forge").text,
+        release=release,
     )
 
 
@@ -127,14 +161,14 @@ def read_file(path: Path) -> tuple[dict[str, yamlfile.Value], dict[str, Pin]]:
         raise stated.error(
             f"is {stated.text()!r}, but only {FORMAT} is known", "upgrade llama-build"
         )
-    values = document.mapping((*_KEYS, "format", "sources"))
+    values = document.mapping((*KEYS, "format", "sources", "release"))
     values.pop("format", None)
     sources = values.pop("sources").mapping() if "sources" in values else {}
     return values, {name: _pin(name, value) for name, value in sources.items()}
 
 
 def _pin(name: str, value: yamlfile.Value) -> Pin:
-    fields = value.mapping(("version", "sha256", "path", "patches"))
+    fields = value.mapping(PIN_KEYS)
     patches = tuple(map(_patch, fields.pop("patches").items())) if "patches" in fields else ()
     text = {key: field.text() for key, field in fields.items()}
     version, sha256 = text.get("version") or name, text.get("sha256", "").lower()

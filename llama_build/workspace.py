@@ -33,6 +33,10 @@ class Workspace:
     def platform(self) -> str:
         return self.settings.platform or host.current().platform
 
+    def changed(self, **settings: Any) -> Workspace:
+        """The same cache, plugins and prepared sources, with other settings."""
+        return replace(self, settings=replace(self.settings, **settings))
+
     def source(self, preferred: str = "") -> Source:
         name = self.settings.source or preferred or self.settings.default_source
         if name not in self._sources:
@@ -65,6 +69,8 @@ class Workspace:
     def _request(self, backend: Backend, values: dict[str, Any]) -> tuple[Backend, Request, Source]:
         source, machine = self.source(backend.source), host.current()
         toolchain = self.settings.toolchain or backend.toolchain
+        if self.settings.builder == "cibuildwheel":
+            toolchain = "system"  # The container's, or the runner's.
         request = Request(
             platform=self.platform,
             host=machine,
@@ -76,7 +82,9 @@ class Workspace:
 
     def plans(self, names: Sequence[str], given: Mapping[str, str], defines: Defines) -> list[Plan]:
         catalog = Catalog.of(self.registry, self.settings)
-        return [planner.plan(*asked, defines, catalog) for asked in self.requests(names, given)]
+        plans = (planner.plan(*asked, defines, catalog) for asked in self.requests(names, given))
+        builder, image = self.settings.builder, self.settings.build_image
+        return [replace(p, builder=builder, build_image=image or p.build_image) for p in plans]
 
     def plans_with_companions(
         self, names: Sequence[str], given: Mapping[str, str], defines: Defines
@@ -101,7 +109,7 @@ def opened(
     flags: Mapping[str, object], progress: Progress, llama_cpp: str | Path | None, shared: bool
 ) -> Iterator[Workspace]:
     """`shared` says that the caller will read or fill the cache's entries."""
-    settings = configuration.load(flags)
+    settings = configuration.load({key.replace("_", "-"): value for key, value in flags.items()})
     found = registry.discover()
     for problem in found.problems:
         progress.warn(problem)

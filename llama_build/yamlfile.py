@@ -11,6 +11,8 @@ import yaml
 from llama_build.errors import InputError
 
 _MAX_BYTES = 1 << 20
+_MAX_VALUES = 100_000
+_MAX_DEPTH = 30
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,11 @@ class Value:
     path: Path
     name: str
     node: yaml.Node | None
+    key_line: int = 0
 
     @property
     def where(self) -> str:
-        line = f", line {self.node.start_mark.line + 1}" if self.node else ""
+        line = f", line {self.key_line or self.node.start_mark.line + 1}" if self.node else ""
         return f"in {self.path}{line}"
 
     @property
@@ -51,15 +54,58 @@ class Value:
         if not isinstance(self.node, yaml.MappingNode):
             raise self.error("must hold KEY: VALUE pairs", "see docs/configuration.md")
         found: dict[str, Value] = {}
+        merged: dict[str, Value] = {}
         for key_node, node in self.node.value:
+            if key_node.tag.endswith(":merge"):
+                for shared in Value(self.path, "<<", node).items():
+                    merged = shared.mapping(keys) | merged
+                continue
             key = Value(self.path, "a key", key_node)
             name = key.text()
             if keys is not None and name not in keys:
                 raise InputError.unknown("setting", name, keys, key.where)
             if name in found:
                 raise InputError(f"{name!r} is set a second time {key.where}.", "keep one of them")
-            found[name] = Value(self.path, name, node)
-        return found
+            found[name] = Value(self.path, name, node, key_node.start_mark.line + 1)
+        return merged | found
+
+    def plain(self) -> object:
+        """As dictionaries, lists and text. An empty value is None."""
+        if isinstance(self.node, yaml.MappingNode):
+            return {key: value.plain() for key, value in self.mapping().items()}
+        if isinstance(self.node, yaml.SequenceNode):
+            return [item.plain() for item in self.items()]
+        return None if self.empty else self.text()
+
+    def at(self, *steps: str | int) -> Value:
+        """The value that these keys and list places lead to, or the last one on the way."""
+        value = self
+        for step in steps:
+            if isinstance(value.node, yaml.MappingNode):
+                value = value.mapping().get(str(step), value)
+            elif isinstance(value.node, yaml.SequenceNode):
+                named = (item for item in value.items() if item.plain() == step)
+                value = value.items()[step] if isinstance(step, int) else next(named, value)
+        return value
+
+
+def _refuse_bomb(path: Path, root: yaml.Node | None) -> None:
+    """Aliases can make a small file stand for a huge or an endless one."""
+    pending, count = [(root, 0)], 0
+    while pending:
+        node, depth = pending.pop()
+        if isinstance(node, yaml.CollectionNode):
+            pairs = node.value if isinstance(node, yaml.MappingNode) else zip(node.value)
+            children = [(child, depth + 1) for pair in pairs for child in pair]
+            pending += children
+            count += len(children)
+        elif node:
+            count += len(node.value) // 100
+        if count > _MAX_VALUES or depth > _MAX_DEPTH:
+            raise InputError(
+                f"{path} is too large or too deep once its aliases are expanded.",
+                "use fewer aliases, and none inside the value that it names",
+            )
 
 
 def read(path: Path) -> Value:
@@ -72,7 +118,7 @@ def read(path: Path) -> Value:
         raise InputError(f"{path} is larger than 1 MB.", "check that it is the right file")
     try:
         # Composing leaves aliases unexpanded, and PyYAML itself reads BOMs and UTF-16.
-        return Value(path, "the file", yaml.compose(content, yaml.SafeLoader))
+        root = yaml.compose(content, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -85,3 +131,5 @@ def read(path: Path) -> Value:
         raise InputError(
             f"{path} is nested too deeply.", "check that it is the right file"
         ) from None
+    _refuse_bomb(path, root)
+    return Value(path, "the file", root)

@@ -6,7 +6,7 @@ import ctypes.util
 from pathlib import Path
 
 from llama_build.errors import InputError, PrerequisiteError
-from llama_build.plugin import Backend, Recipe, Request, Sdk, Setup, Workbench
+from llama_build.plugin import Backend, Image, Recipe, Request, Sdk, Setup, Workbench
 
 _LAST_SOURCE = "0.2.77"
 _DRIVER = "Install your device's OpenCL driver (on Debian: ocl-icd-libopencl1 and an *-opencl-icd)."
@@ -63,6 +63,7 @@ BACKEND = Backend(
     platforms=("linux-x86_64", "linux-aarch64"),
     layout="bundled",
     source=_LAST_SOURCE,
+    image=Image(packages=("ocl-icd-libopencl1", "mesa-opencl-icd")),
     no_device=_DRIVER,
     device_log=r"selecting device: '(.*)'",
     no_device_log=r"clGetPlatformIDs.* error -1001|any OpenCL devices",

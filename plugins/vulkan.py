@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from llama_build.errors import PrerequisiteError
-from llama_build.plugin import Backend, Recipe, Request, Sdk, Setup, Workbench
+from llama_build.plugin import Backend, Image, Recipe, Request, Sdk, Setup, Workbench
 
 _LOCKS = Path(__file__).with_name("locks")
 # Two prefixes, since spirv-tools and spirv-headers do not always solve together.
@@ -72,6 +72,10 @@ BACKEND = Backend(
     recipe=_recipe,
     preflight=_preflight,
     platforms=("linux-x86_64", "linux-aarch64", "windows-x86_64"),
+    image=Image(
+        packages=("libvulkan1", "mesa-vulkan-drivers", "libegl1", "libxext6"),
+        env={"NVIDIA_DRIVER_CAPABILITIES": "compute,utility,graphics"},
+    ),
     load_order=80,
     no_device=f"{_DRIVER} A software device is used only if GGML_VK_VISIBLE_DEVICES names it.",
     emulators=r"(?i)llvmpipe|swiftshader",

@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-import smollm
 from support import ROOT, cli_json, contents, member, run, stored
 
 PACKAGES = "hipcc,libhipblas-dev,librocblas-dev,libamdhip64-dev,g++,cmake,ninja-build,python3-venv"
@@ -14,18 +13,9 @@ CERTIFICATES = "/etc/ssl/certs"
 
 
 @pytest.fixture(scope="module")
-def inside(needs, out):
+def inside(debian_root, out):
     assert os.geteuid() == 0, "This proof needs root, for chroot."
-    root = smollm.FOLDER / "debian-testing"
-    if not (root / "complete").exists():
-        shutil.rmtree(root, ignore_errors=True)
-        root.parent.mkdir(parents=True, exist_ok=True)
-        # Fetch packages as this machine's own apt is set up to.
-        settings = run("apt-config", "dump", "Acquire").stdout.splitlines()
-        own = [f"--aptopt={line}" for line in settings if "Check-" in line or "Proxy" in line]
-        bootstrap = needs("mmdebstrap", "mmdebstrap")
-        run(bootstrap, *own, "--variant=apt", f"--include={PACKAGES}", "testing", root)
-        (root / "complete").touch()
+    root = debian_root("debian-testing", "testing", PACKAGES)
     for name in ("hosts", "resolv.conf"):
         shutil.copyfile(f"/etc/{name}", root / "etc" / name)
     cache = cli_json("cache")["path"]

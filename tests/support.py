@@ -1,12 +1,16 @@
 """Helpers for the tests and the proofs."""
 
 import base64
+import contextlib
+import functools
 import hashlib
+import http.server
 import json
 import os
 import re
 import subprocess
 import sys
+import threading
 import time
 import zipfile
 from pathlib import Path
@@ -150,6 +154,43 @@ def script(path, body):
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+def git(folder, *arguments):
+    who = ("-c", "user.name=Test", "-c", "user.email=test@invalid", "-c", "commit.gpgsign=false")
+    return run("git", "-C", folder, *who, *arguments).stdout.strip()
+
+
+def repository(folder, config="", commits=3):
+    """A repository whose branch `main` has that many commits."""
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "--initial-branch=main")
+    (folder / "llama-build.yaml").write_text(config)
+    git(folder, "add", "llama-build.yaml")
+    for number in range(commits):
+        git(folder, "commit", "--allow-empty", "-m", f"Commit {number}")
+    return folder
+
+
+class Files(http.server.SimpleHTTPRequestHandler):
+    def log_request(self, code="-", size="-"):
+        self.server.requests.append(self.path)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def served(folder, handler=Files):
+    """Yields the server, which has `url` and the paths of its `requests`."""
+    made = functools.partial(handler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), made) as server:
+        server.url, server.requests = f"http://127.0.0.1:{server.server_port}", []
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 def wait_until(condition, seconds=120, pause=0.02):

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from llama_build import process
-from llama_build.build import environment
+from llama_build.build import container, environment
 from llama_build.build.log import Follower
 from llama_build.cache import Cache
 from llama_build.errors import BuildError
@@ -34,15 +34,18 @@ class Job:
     """Names the finished wheel."""
 
 
-def prepare(plan: Plan) -> Job:
+def prepare(plan: Plan, settings: Settings) -> Job:
     """Checks that this machine can build `plan`. Fetches and compiles nothing."""
+    if plan.builder == "cibuildwheel":
+        key = digest(container.identity(plan, settings), project.key(plan))
+        return Job(plan, key, key)
     with blaming(plan.backend):
         found = plan.backend.preflight(plan.request) if plan.backend.preflight else None
     tools = choice.for_request(plan.request).identity()
     sdks = [sdk.key(each, plan.request) for each in plan.recipe.sdks]
     machine = found, tools, sdks, dict(plan.recipe.env), plan.recipe.cpu_features
-    settings = {k: v for k, v in plan.defines.items() if k != "LLAMA_BUILD_COMMIT"}
-    compile_key = digest(plan.source.origin, machine, settings)
+    defines = {k: v for k, v in plan.defines.items() if k != "LLAMA_BUILD_COMMIT"}
+    compile_key = digest(plan.source.origin, machine, defines)
     makers = _code_of(plan.recipe.setup), version("scikit-build-core")
     return Job(plan, compile_key, digest(machine, makers, project.key(plan), plan.tag))
 
@@ -60,7 +63,7 @@ def wheel(job: Job, settings: Settings, cache: Cache) -> Path:
             shutil.move(_compile(job.plan, work, settings, cache), entry)
 
     entry = cache.ensure(cache.path("wheels", job.plan.label, job.package_key), make)
-    return entry / job.plan.filename
+    return next(entry.glob("*.whl"))
 
 
 def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
@@ -72,8 +75,11 @@ def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
     for folder in ("tmp", "out"):
         remove(work / folder)
         (work / folder).mkdir()
-    env, config = _configure(plan, work, count, settings.conda_channel, cache)
-    command = process.worker("llama_build.build.hook", work / "out", json.dumps(config))
+    if plan.builder == "cibuildwheel":
+        command, env = container.command(plan, work / "out", count, settings)
+    else:
+        env, config = _configure(plan, work, count, settings.conda_channel, cache)
+        command = process.worker("llama_build.build.hook", work / "out", json.dumps(config))
     follower, log_path = Follower(), work / "build.log"
     title = f"Building {plan.label} with {count} job{'s' * (count > 1)}"
     with log_path.open("w", 1, "utf-8") as log, cache.progress.step(title) as advance:
@@ -91,7 +97,7 @@ def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
                 f"building {plan.label} failed:\n{redact(follower.first_error)}",
                 f"read the full log: {log_path}",
             )
-    built = work / "out" / plan.filename
+    [built] = (work / "out").glob("*.whl")
     if missing := wheels.lacks_its_backend(wheels.read(built)):
         raise BuildError(
             f"{missing}.", f"look in the log for an SDK that was not found: {log_path}"

@@ -14,8 +14,8 @@ _KEPT = ("HOME", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "SYSTEMROOT", "CO
 # What the system toolchain itself may need in order to run or to find an SDK.
 _SYSTEM = ("LD_LIBRARY_PATH", "DEVELOPER_DIR", "SDKROOT")
 _STRAY = re.compile(
-    r"CMAKE_\w+|SKBUILD_\w+|(C|CXX|CPP|LD|CUDA|HIP|ARCH)FLAGS|CC|CXX|CUDACXX|CUDAARCHS|FORCE_CMAKE"
-    r"|CPATH|C(PLUS)?_INCLUDE_PATH|MACOSX_DEPLOYMENT_TARGET|SOURCE_DATE_EPOCH"
+    r"(CMAKE|SKBUILD|CIBW)_\w+|(C|CXX|CPP|LD|CUDA|HIP|ARCH)FLAGS|CC|CXX|CUDACXX|CUDAARCHS"
+    r"|FORCE_CMAKE|CPATH|C(PLUS)?_INCLUDE_PATH|MACOSX_DEPLOYMENT_TARGET|SOURCE_DATE_EPOCH"
 )
 
 
@@ -23,6 +23,17 @@ def ignored(environ: Mapping[str, str], toolchain: str) -> list[str]:
     """The variables that the user may expect to matter, and that will not."""
     honoured = ("CC", "CXX") if toolchain == "system" else ()
     return sorted(n for n, v in environ.items() if v and _STRAY.fullmatch(n) and n not in honoured)
+
+
+def steady(jobs: int) -> dict[str, str]:
+    """What every build is given, so that its output can be followed and repeated."""
+    return {
+        "NO_COLOR": "1",
+        "PYTHONUNBUFFERED": "1",
+        "SOURCE_DATE_EPOCH": "315532800",
+        "NINJA_STATUS": NINJA_STATUS,
+        "CMAKE_BUILD_PARALLEL_LEVEL": str(jobs),
+    }
 
 
 def for_compile(
@@ -34,13 +45,9 @@ def for_compile(
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
         "PATH": os.pathsep.join([*(str(sdk / "bin") for sdk in sdks), *tools.path]),
         "LC_ALL": "C",
-        "NO_COLOR": "1",
-        "PYTHONUNBUFFERED": "1",
-        "SOURCE_DATE_EPOCH": "315532800",
-        "NINJA_STATUS": NINJA_STATUS,
+        **steady(jobs),
         "CMAKE_EXECUTABLE": str(tools.cmake),
         "CMAKE_GENERATOR": "Ninja",
         "CMAKE_MAKE_PROGRAM": str(tools.ninja),
-        "CMAKE_BUILD_PARALLEL_LEVEL": str(jobs),
         **tools.env,
     }

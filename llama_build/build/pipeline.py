@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llama_build import host
-from llama_build.build import compiler, environment
+from llama_build.build import compiler, delivered, environment
 from llama_build.errors import InputError, VerificationError
 from llama_build.files import digest, sha256, write_atomic
 from llama_build.plan.model import Plan
@@ -34,51 +34,58 @@ class BuildResult:
 
 
 def build(
-    space: Workspace, plans: list[Plan], scope: gate.Scope | None, require_device: bool
+    space: Workspace,
+    plans: list[Plan],
+    scope: gate.Scope | None,
+    require_device: bool,
+    reuse: bool = False,
 ) -> BuildResult:
-    """With no `scope` the gate is skipped."""
+    """With no `scope` the gate is skipped. `reuse` takes wheels that the output folder has."""
     out = space.settings.out
+    core = next((plan for plan in plans if plan.kind == "core"), None)
+    tests = [checks_for(core)] if core and scope else []
+    found = {plan.label: delivered.find(plan, out) for plan in (*plans, *tests) if reuse}
+    results = {label: r for label, r in found.items() if r and r.verdict != "failed"}
+    wheels = {label: report.path for label, report in results.items()}
     # Accelerators first: their own reason for refusing this machine says more than the core's.
-    jobs = [compiler.prepare(plan) for plan in reversed(plans)][::-1]
-    core = next((job for job in jobs if job.plan.kind == "core"), None)
-    tests = [compiler.prepare(checks_for(core.plan))] if core and scope else []
+    pending = (plan for plan in (*reversed(plans), *tests) if plan.label not in wheels)
+    jobs = {plan.label: compiler.prepare(plan, space.settings) for plan in pending}
     _warn(space, plans)
     _make_folder(out)
 
-    def made(job: compiler.Job) -> Path:
-        return compiler.wheel(job, space.settings, space.cache)
+    def made(plan: Plan) -> Path:
+        job = jobs.get(plan.label)
+        return compiler.wheel(job, space.settings, space.cache) if job else wheels[plan.label]
 
     def folder(plan: Plan) -> Path:
         place = out if scope else out / "unverified"
-        owner = core.plan if core and plan.kind == "checks" else plan
+        owner = core if core and plan.kind == "checks" else plan
         return place if owner.backend.portable else place / "native"
 
     def installed_with(plan: Plan) -> list[Path]:
         if plan.kind in ("bundled", "checks"):
             return []
         required = (
-            job
-            for job in jobs
-            if job is core
-            or job.plan.backend.name == plan.recipe.base
-            or space.platform in job.plan.backend.default_on
+            other
+            for other in plans
+            if other is core
+            or other.backend.name == plan.recipe.base
+            or plan.request.platform in other.backend.default_on
         )
-        return [made(job) for job in (*required, *tests)]
+        return [made(other) for other in (*required, *tests)]
 
-    wheels: dict[str, Path] = {}
-    results: dict[str, Report] = {}
     # The core and its test programs are delivered before a long accelerator build starts.
-    for job in (jobs[0], *tests, *jobs[1:]):
-        wheel, label = made(job), job.plan.label
-        wheels[label] = target = folder(job.plan) / wheel.name
-        if scope:
-            report = _gate(space, wheel, scope, installed_with(job.plan), require_device)
+    for plan in (plans[0], *tests, *plans[1:]):
+        wheel, label = made(plan), plan.label
+        wheels[label] = target = folder(plan) / wheel.name
+        if scope and label in jobs:
+            report = _gate(space, wheel, scope, installed_with(plan), require_device)
             # The report goes first, so that a wheel is never seen without one.
             results[label] = reports.store(replace(report, path=target))
         if not target.is_file() or sha256(target) != sha256(wheel):
             write_atomic(target, wheel)
 
-    order = [job.plan.label for job in (*jobs, *tests)]
+    order = [plan.label for plan in (*plans, *tests)]
     return BuildResult(
         wheels=tuple(wheels[label] for label in order),
         reports=tuple(results[label] for label in order if scope),
@@ -89,7 +96,8 @@ def build(
 def _warn(space: Workspace, plans: list[Plan]) -> None:
     for warning in dict.fromkeys(warning for plan in plans for warning in plan.warnings):
         space.cache.progress.warn(warning)
-    if stray := environment.ignored(os.environ, plans[0].request.toolchain):
+    tools = plans[0].request.toolchain if plans[0].builder == "local" else plans[0].builder
+    if stray := environment.ignored(os.environ, tools):
         space.cache.progress.warn(
             f"ignoring {', '.join(stray)} from the environment. "
             "Name a backend, or pass -D NAME=VALUE, so that the manifest records it."
@@ -111,8 +119,7 @@ def _gate(
     space: Workspace, wheel: Path, scope: gate.Scope, nearby: Sequence[Path], require_device: bool
 ) -> Report:
     machine = host.current()
-    # The entries' names are hashes of what the other wheels were made from.
-    together = [path.parent.name for path in nearby]
+    together = [sha256(path) for path in nearby]
     key = digest(scope.key(), together, sorted(machine.cpu_features), sys.version)
     kept = wheel.with_name(f"report-{key[:16]}.json")
     report = reports.read(kept, wheel, sha256(wheel))

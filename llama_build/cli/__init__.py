@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from llama_build.cli.arguments import parse
 from llama_build.errors import LlamaBuildError, PrerequisiteError
@@ -19,10 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse(argv)
-
-        from llama_build.cli import commands
-
-        getattr(commands, arguments.handler)(arguments)
+        # Imported only now, so that each command pays for its own libraries alone.
+        module, _, handler = arguments.handler.rpartition(".")
+        getattr(import_module(f"llama_build.cli.{module or 'commands'}"), handler)(arguments)
         sys.stdout.flush()
     except LlamaBuildError as error:
         return _report(error)

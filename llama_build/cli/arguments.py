@@ -61,10 +61,20 @@ def _add_source(parser: _Parser) -> None:
     parser.add_argument("--llama-cpp", metavar="PATH", help="a llama.cpp checkout to swap in")
 
 
+def _add_number(parser: _Parser) -> None:
+    parser.add_argument("--build-number", metavar="N", help="the N of versions and tags")
+
+
+def _add_engine(parser: _Parser) -> None:
+    parser.add_argument("--engine", help="docker or podman; default: the first that works")
+
+
 def _add_plan(parser: _Parser) -> None:
     _add_source(parser)
     parser.add_argument("--platform", help="such as linux-x86_64; default: this machine's")
     parser.add_argument("--toolchain", help="llvm (fetched; the default on Linux) or system")
+    _add_number(parser)
+    parser.add_argument("--build-image", metavar="IMAGE", help="where cibuildwheel builds")
     pairs: dict[str, Any] = {"action": "append", "type": _pair, "metavar": "NAME=VALUE"}
     parser.add_argument("-o", "--option", dest="options", help="a backend's option", **pairs)
     parser.add_argument("-D", "--define", dest="defines", help="a raw CMake define", **pairs)
@@ -76,6 +86,56 @@ def _add_gate(parser: _Parser) -> None:
     parser.add_argument(
         "--require-device", action="store_true", help="fail unless it ran on its accelerator"
     )
+
+
+def _release_commands(commands: Any) -> None:
+    def command(name: str, summary: str, example: str) -> _Parser:
+        return _command(commands, name, f"releasing.{name}", summary, f"{name} {example}")
+
+    release = command("release", "Build and publish what llama-build.yaml lists", "--dry-run")
+    for flag, text in {
+        "--dry-run": "print what would be built and pushed",
+        "--allow-partial": "publish the rest if a backend fails",
+        "--no-build": "publish what the jobs have built",
+        "--no-moving-tags": "leave the last step to another run",
+    }.items():
+        release.add_argument(flag, action="store_true", help=text)
+    release.add_argument("--job", metavar="NAME", help="only build this job of the matrix")
+    release.add_argument("-j", "--jobs", metavar="N", help="at most this many compile jobs")
+    matrix = command("matrix", "List a release's jobs, for CI", "--json")
+
+    tags = command("tags", "Print this commit's name, or an image's tags", "--variant server-cpu")
+    tags.add_argument("--variant", dest="variants", action="append", help="such as server-cuda13")
+
+    index = command("index", "Add verified wheels to a static pip index", "wheels --out site")
+    index.add_argument("wheels", nargs="+", metavar="DIR", help="folders of wheels, or wheels")
+    index.add_argument("--out", dest="site", metavar="DIR", required=True, help="the index")
+    index.add_argument("--url", help="where it will be served")
+    index.add_argument("--files-url", metavar="URL", help="where the wheels will be, if elsewhere")
+    index.add_argument("--files", metavar="DIR", help="their folder; default: OUT-files")
+
+    image = command("image", "Make container images from verified wheels", "cuda --kind server")
+    image.add_argument("backends", nargs="*", metavar="BACKEND", help="default: cpu")
+    kinds = ("light", "server")
+    image.add_argument("--kind", dest="kinds", action="append", choices=kinds, help="default: both")
+    image.add_argument("--wheels", dest="out", metavar="DIR", help="default: wheels")
+    image.add_argument("--platform", help="default: each that has wheels")
+    image.add_argument("--base", metavar="IMAGE", help="in place of the backend's")
+    image.add_argument("--push", action="store_true", help="push them, once they have run")
+
+    for parser in (release, matrix, image):
+        parser.add_argument("--repository", metavar="HOST/NAME", help="where images go")
+    for parser in (release, matrix):
+        parser.add_argument("--out", metavar="DIR", help="default: wheels")
+    for parser in (release, matrix, image, tags):
+        _add_number(parser)
+    for parser in (release, image):
+        _add_engine(parser)
+
+    diff = command("diff", "Compare two wheels or two sources, as Markdown", "0.2.37 0.2.39")
+    for name in ("old", "new"):
+        diff.add_argument(name, help="a wheel, a release, a pin, an sdist or a checkout")
+    command("schema", "Print the JSON schema of llama-build.yaml", "> llama-build.schema.json")
 
 
 def _parser() -> _Parser:
@@ -100,6 +160,8 @@ def _parser() -> _Parser:
     build.add_argument("--out", metavar="DIR", help="default: wheels")
     build.add_argument("-j", "--jobs", metavar="N", help="at most this many compile jobs")
     build.add_argument("--no-verify", action="store_true", help="skip the gate; use unverified/")
+    build.add_argument("--with", dest="builder", metavar="TOOL", help="local or cibuildwheel")
+    _add_engine(build)
     _add_gate(build)
 
     summary = "Write one wheel's project, for pip wheel or cibuildwheel"
@@ -113,11 +175,14 @@ def _parser() -> _Parser:
     verify.add_argument("--only", action="append", metavar="CHECK", help="run just this check")
     _add_gate(verify)
 
+    _release_commands(commands)
+
     source = _command(commands, "source", "source_list", "List, pin or export sources", "source")
     actions = source.add_subparsers(dest="action", metavar="ACTION")
     _command(actions, "list", "source_list", "List the pinned sources", "source list")
     pin = _command(actions, "pin", "source_pin", "Pin a release", "source pin 0.3.36")
-    pin.add_argument("version")
+    pin.add_argument("version", help="a release, or `latest`")
+    pin.add_argument("--default", action="store_true", help="also make it the source to build")
     summary = "Write a small archive that builds with no download of the source"
     export = _command(actions, "export", "source_export", summary, "source export --out s.tar.gz")
     _add_source(export)

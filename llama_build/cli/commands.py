@@ -11,6 +11,7 @@ from typing import Any
 from llama_build import api, settings
 from llama_build.build.pipeline import refusal
 from llama_build.cli import render
+from llama_build.cli.shared import dump
 from llama_build.plan import shell
 from llama_build.verify.report import as_json
 
@@ -24,10 +25,6 @@ def _plan(arguments: Namespace) -> Any:
     return _settings(arguments) | pairs
 
 
-def _dump(data: object) -> None:
-    print(json.dumps(data, indent=2, default=str))
-
-
 def backends(arguments: Namespace) -> None:
     found = api.backends(**_settings(arguments))
     if not arguments.json:
@@ -39,13 +36,13 @@ def backends(arguments: Namespace) -> None:
         | {"options": [{key: getattr(o, key) for key in option_keys} for o in backend.options]}
         for backend in found
     ]
-    return _dump({"backends": listed})
+    return dump({"backends": listed})
 
 
 def flags(arguments: Namespace) -> None:
     found = api.flags(arguments.backend, **_plan(arguments))
     if arguments.json:
-        _dump(asdict(found))
+        dump(asdict(found))
         return
     for warning in found.warnings:
         print(f"warning: {warning}", file=sys.stderr)
@@ -76,7 +73,7 @@ def build(arguments: Namespace) -> None:
     )
     if arguments.json:
         reports = [as_json(report) for report in result.reports]
-        _dump({"wheels": result.wheels, "reports": reports, "install": result.install})
+        dump({"wheels": result.wheels, "reports": reports, "install": result.install})
     else:
         render.built(result)
 
@@ -90,7 +87,7 @@ def verify(arguments: Namespace) -> None:
         **_settings(arguments),
     )
     if arguments.json:
-        _dump({"wheels": [as_json(report) for report in reports]})
+        dump({"wheels": [as_json(report) for report in reports]})
     else:
         for report in reports:
             render.report(report)
@@ -100,7 +97,7 @@ def verify(arguments: Namespace) -> None:
 
 def _pins(arguments: Namespace, pins: list[api.Pin]) -> None:
     if arguments.json:
-        _dump({"sources": [asdict(p) | {"patches": [f.name for f in p.patches]} for p in pins]})
+        dump({"sources": [asdict(p) | {"patches": [f.name for f in p.patches]} for p in pins]})
     else:
         render.pins(pins)
 
@@ -110,7 +107,7 @@ def source_list(arguments: Namespace) -> None:
 
 
 def source_pin(arguments: Namespace) -> None:
-    pin = api.pin_source(arguments.version, **_settings(arguments))
+    pin = api.pin_source(arguments.version, default=arguments.default, **_settings(arguments))
     _pins(arguments, [pin])
     print(f"Build it with: llama-build build --source {pin.name}", file=sys.stderr)
 
@@ -123,7 +120,7 @@ def source_export(arguments: Namespace) -> None:
 def _entries(arguments: Namespace, entries: list[api.CacheEntry], heading: str) -> None:
     root = settings.load(_settings(arguments)).cache
     if arguments.json:
-        _dump({"path": root, "entries": [asdict(entry) for entry in entries]})
+        dump({"path": root, "entries": [asdict(entry) for entry in entries]})
     else:
         render.cache(f"{heading} {root}", entries)
 

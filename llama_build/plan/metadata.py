@@ -11,14 +11,6 @@ from llama_build.registry import Registry
 from llama_build.settings import Settings
 from llama_build.source.model import Source, pin_hash
 
-_MARKERS = {
-    "linux-x86_64": ("linux", "x86_64"),
-    "linux-aarch64": ("linux", "aarch64"),
-    "windows-x86_64": ("win32", "AMD64"),
-    "macos-arm64": ("darwin", "arm64"),
-    "macos-x86_64": ("darwin", "x86_64"),
-}
-
 
 @dataclass(frozen=True)
 class Catalog:
@@ -28,11 +20,15 @@ class Catalog:
     releases: dict[str, tuple[str, str]]
     """Each pinned release's version and hash."""
     default: str
+    build_number: int
 
     @classmethod
     def of(cls, registry: Registry, settings: Settings) -> Catalog:
         releases = {name: (pin.version, pin_hash(pin)) for name, pin in settings.pins.items()}
-        return cls(registry, releases, settings.default_source)
+        return cls(registry, releases, settings.default_source, settings.build_number)
+
+    def version(self, upstream: str, source_hash: str, bundled: str = "") -> str:
+        return manifest.wheel_version(upstream, source_hash, self.build_number, bundled)
 
     def requirement(
         self, backend: Backend, source: Source, building: Backend, runtime: bool = True
@@ -40,15 +36,13 @@ class Catalog:
         """The wheel that provides `backend`, for a user who holds `building`'s."""
         own = source.provenance.version, source.provenance.hash
         if backend.name == building.name and not source.facts.modular:
-            return f"{manifest.CORE}=={manifest.wheel_version(*own, backend.name)}"
+            return f"{manifest.CORE}=={self.version(*own, backend.name)}"
         if backend.layout == "bundled":
             release = self.releases.get(backend.source, own)
-            return f"{manifest.CORE}=={manifest.wheel_version(*release, backend.name)}"
+            return f"{manifest.CORE}=={self.version(*release, backend.name)}"
         release = own if source.facts.modular else self.releases[self.default]
         extra = f"[{manifest.RUNTIME_EXTRA}]" if runtime and backend.optional_runtime else ""
-        return (
-            f"{manifest.backend_package(backend.name)}{extra}=={manifest.wheel_version(*release)}"
-        )
+        return f"{manifest.backend_package(backend.name)}{extra}=={self.version(*release)}"
 
 
 def bindings(
@@ -66,7 +60,7 @@ def bindings(
     required = [*project.get("dependencies", []), *recipe.requires]
     for other in catalog.registry.backends if source.facts.modular else ():
         for platform in other.default_on:
-            marker = "sys_platform == '{}' and platform_machine == '{}'".format(*_MARKERS[platform])
+            marker = manifest.marker(platform)
             required.append(f"{catalog.requirement(other, source, backend)}; {marker}")
     return project | {
         "version": version,

@@ -24,6 +24,9 @@ class Plan:
     manifest: dict[str, Any]
     tag: str
     warnings: tuple[str, ...]
+    builder: str = "local"
+    build_image: str = ""
+    """Where cibuildwheel builds on Linux; empty for its own manylinux image."""
 
     @property
     def label(self) -> str:
@@ -34,6 +37,11 @@ class Plan:
         return str(self.project["version"])
 
     @property
-    def filename(self) -> str:
+    def stem(self) -> str:
         name = str(self.project["name"]).replace("-", "_").lower()
-        return f"{name}-{self.version}-py3-none-{self.tag}.whl"
+        return f"{name}-{self.version}-py3-none"
+
+    @property
+    def filename(self) -> str:
+        """Under cibuildwheel, the container decides the tag."""
+        return f"{self.stem}-{self.tag}.whl"

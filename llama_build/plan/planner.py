@@ -62,10 +62,10 @@ def plan(
     origin = source.provenance
     kind: Kind
     if backend.layout == "bundled" or not source.facts.modular:
-        kind, version = "bundled", manifest.wheel_version(origin.version, origin.hash, backend.name)
+        kind, version = "bundled", catalog.version(origin.version, origin.hash, backend.name)
     else:
         kind = "core" if backend.layout == "core" else "variant" if recipe.base else "backend"
-        version = manifest.wheel_version(origin.version, origin.hash)
+        version = catalog.version(origin.version, origin.hash)
     provable = recipe.symbol and (recipe.module or kind == "bundled")
     if backend.layout != "core" and kind != "variant" and not provable:
         raise InputError(
@@ -87,7 +87,8 @@ def checks_for(core: Plan) -> Plan:
     recipe = Recipe(defines={}, job_memory_mb=1500)
     # It has no CPU module, so the portable and the native core share it.
     backend = replace(core.backend, name="cpu", aliases=(), portable=True, preflight=None)
-    return _assemble("checks", backend, core.request, recipe, core.source, {}, project)
+    checks = _assemble("checks", backend, core.request, recipe, core.source, {}, project)
+    return replace(checks, builder=core.builder, build_image=core.build_image)
 
 
 def _assemble(
@@ -127,6 +128,7 @@ def _assemble(
         manifest=_manifest(kind, backend, request, recipe, source, defines, project["version"]),
         tag=_tag(backend, request, recipe, defines),
         warnings=tuple(warnings),
+        build_image=backend.build_images.get(request.platform, ""),
     )
 
 
@@ -189,6 +191,7 @@ def _manifest(
         "backend": backend.name,
         "aliases": list(backend.aliases),
         "version": version,
+        "build_number": manifest.build_number(version),
         "platform": request.platform,
         "portable": backend.portable,
         "source": asdict(source.provenance),

@@ -2,47 +2,30 @@
 
 from __future__ import annotations
 
-import ast
 import hashlib
-import os
 import ssl
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import httpx2
+from packaging.version import Version
 from unearth import Link, PackageFinder
 from unearth.auth import MultiDomainBasicAuth
 from unearth.fetchers import PyPIClient
 
-from llama_build import process
 from llama_build.errors import FetchError, InputError
+from llama_build.indexes import pip_config
 from llama_build.progress import Progress, redact
 
 PROJECT = "llama-cpp-python"
 _CURE = "check the network and `pip config list`, or pass a downloaded sdist with --source FILE"
 
 
-def _pip_config() -> dict[str, str]:
-    """pip's settings for downloads, from its files and PIP_* variables."""
-    listed = process.run([sys.executable, "-I", "-m", "pip", "config", "list"], timeout=60)
-    config = {}
-    for section in ("global.", "download.", "install.", ":env:."):
-        for line in listed.output.splitlines():
-            key, equals, value = line.partition("=")
-            if equals and key.startswith(section):
-                config[key.removeprefix(section)] = ast.literal_eval(value)
-    for variable in ("UV_DEFAULT_INDEX", "UV_INDEX_URL"):
-        if os.environ.get(variable):
-            config.setdefault("index-url", os.environ[variable])
-    return config
-
-
 @contextmanager
 def _finder() -> Iterator[PackageFinder]:
-    config = _pip_config()
+    config = pip_config()
     links = config.get("find-links", "").split()
     indexes: list[str] = []
     if config.get("no-index", "").lower() not in ("1", "true", "yes", "on"):
@@ -77,6 +60,15 @@ def _find(finder: PackageFinder, version: str, sha256: str) -> Link:
         error = InputError.unknown("release", version, {str(r.version) for r in releases})
         raise FetchError(f"the index has no {PROJECT} {version}.", _CURE) if sha256 else error
     return max(links, key=lambda link: _listed_hash(link) == sha256)
+
+
+def latest() -> str:
+    """The newest final release that has not been withdrawn."""
+    with _finder() as finder:
+        versions = [Version(r.version) for r in finder.find_all_packages(PROJECT) if r.version]
+    if not (final := [version for version in versions if not version.is_prerelease]):
+        raise FetchError(f"no sdist of {PROJECT} was found.", _CURE)
+    return str(max(final))
 
 
 def _listed_hash(link: Link) -> str:

@@ -18,17 +18,26 @@ from llama_build.source import index
 from llama_build.source.prepare import prepare
 
 
-def pin_release(version: str, settings: Settings, cache: Cache) -> Pin:
+def pin_release(version: str, settings: Settings, cache: Cache, default: bool) -> Pin:
     """Pins `version`, with those of the default source's patches that fit it."""
     try:
-        version = str(Version(version))
+        version = index.latest() if version == "latest" else str(Version(version))
     except InvalidVersion:
         raise InputError(
             f"{version!r} is not a version.", f"llama-build source pin {settings.default_source}"
         ) from None
-    if version in settings.pins:
+    known = settings.pins.get(version)
+    if known:
         cache.progress.note(f"{version} is pinned already.")
-        return settings.pins[version]
+    pin = known or _fetch(version, settings, cache)
+    changes_default = default and version != (settings.source or settings.default_source)
+    if changes_default or not known:
+        with cache.locked(cache.path("scratch", "pins", "0" * 16)):
+            _store(None if known else pin, version if default else "", settings.file)
+    return pin
+
+
+def _fetch(version: str, settings: Settings, cache: Cache) -> Pin:
     with cache.scratch("pin") as scratch:
         file = scratch / f"llama_cpp_python-{version}.tar.gz"
         sha256 = index.download(version, "", file, cache.progress)
@@ -45,13 +54,10 @@ def pin_release(version: str, settings: Settings, cache: Cache) -> Pin:
         cache.progress.warn(warning)
     offered = settings.pins[settings.default_source]
     fitting = tuple(p for p in offered.patches if p.name in source.provenance.patches)
-    pin = replace(offered, name=version, version=version, sha256=sha256, patches=fitting)
-    with cache.locked(cache.path("scratch", "pins", "0" * 16)):
-        _store(pin, settings.file)
-    return pin
+    return replace(offered, name=version, version=version, sha256=sha256, patches=fitting)
 
 
-def _store(pin: Pin, path: Path) -> None:
+def _store(pin: Pin | None, default: str, path: Path) -> None:
     """Edits the file with ruamel.yaml, which keeps its comments and layout."""
     yaml = YAML()
     yaml.preserve_quotes = True
@@ -64,8 +70,10 @@ def _store(pin: Pin, path: Path) -> None:
         document = {"format": FORMAT}
         if before.strip():  # Comments alone load as nothing.
             output.write(before.rstrip() + b"\n")
-    if not document.get("sources"):
-        document["sources"] = {}
-    document["sources"][pin.name] = {"sha256": pin.sha256, "patches": [p.name for p in pin.patches]}
+    if default:
+        document["source"] = default
+    if pin:
+        pins = document["sources"] = document.get("sources") or {}
+        pins[pin.name] = {"sha256": pin.sha256, "patches": [p.name for p in pin.patches]}
     yaml.dump(document, output)
     write_atomic(path.resolve(), output.getvalue())

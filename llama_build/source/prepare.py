@@ -31,8 +31,11 @@ class _Wanted:
     swap: Path | None
 
 
-def prepare(name: str, llama_cpp: Path | None, settings: Settings, cache: Cache) -> Source:
-    wanted = _identify(name, llama_cpp, settings)
+def prepare(
+    name: str, llama_cpp: Path | None, settings: Settings, cache: Cache, *, borrow: bool = True
+) -> Source:
+    """With `borrow`, a source that lists no patches takes those of the default that fit."""
+    wanted = _identify(name, llama_cpp, settings, borrow)
     pin = wanted.pin
     checkout = _checkout_files(pin.path, "") if pin.path and pin.path.is_dir() else {}
     swapped = _checkout_files(wanted.swap, f"{LLAMA_CPP}/") if wanted.swap else {}
@@ -59,14 +62,14 @@ def prepare(name: str, llama_cpp: Path | None, settings: Settings, cache: Cache)
     return model.load(entry, digest(str(pin.path) if checkout else pin.sha256, str(wanted.swap)))
 
 
-def _identify(name: str, swap: Path | None, settings: Settings) -> _Wanted:
+def _identify(name: str, swap: Path | None, settings: Settings, borrow: bool) -> _Wanted:
     if swap and not all((swap / file).exists() for file in ("CMakeLists.txt", "ggml")):
         raise InputError(
             f"{swap} is not a llama.cpp checkout.",
             "give --llama-cpp the folder that holds llama.cpp's CMakeLists.txt and ggml/",
         )
     listed = name in settings.pins
-    borrowed = settings.pins[settings.default_source].patches
+    borrowed = settings.pins[settings.default_source].patches if borrow else ()
     pin = settings.pins[name] if listed else Pin(name, "", path=Path(name), patches=borrowed)
     if pin.path is None or pin.path.is_dir():
         return _Wanted(pin, listed, swap)

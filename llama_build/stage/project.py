@@ -11,6 +11,7 @@ from llama_build.errors import InputError
 from llama_build.files import digest, digest_files, read_toml, walk, write_json
 from llama_build.plan.model import Plan
 from llama_build.source.prune import LLAMA_CPP
+from llama_build.stage import cibuildwheel, sbom
 
 Files = dict[str, Path | bytes]
 
@@ -32,7 +33,7 @@ def _ours(plan: Plan) -> dict[str, Path]:
 def key(plan: Plan) -> str:
     """A hash of the whole project, without reading the source."""
     ours = _ours(plan) | {"stager": Path(__file__)}
-    return digest(digest_files(ours), plan.manifest, plan.defines, plan.project)
+    return digest(digest_files(ours), plan.manifest, plan.defines, plan.project, sbom.of(plan))
 
 
 def _files(plan: Plan) -> Files:
@@ -57,7 +58,10 @@ def _files(plan: Plan) -> Files:
     if "license-files" not in plan.project:
         builder["wheel"]["license-files"] = [n for n in plan.source.licenses if n in result]
     if plan.kind == "variant":
-        builder["wheel"] |= {"cmake": False, "platlib": True}
+        included = {sbom.FILE: f"${{SKBUILD_METADATA_DIR}}/sboms/{sbom.FILE}"}
+        builder["wheel"] |= {"cmake": False, "platlib": True, "force-include": included}
+    settings["tool"]["cibuildwheel"] = cibuildwheel.table(plan)
+    result[sbom.FILE] = json.dumps(sbom.of(plan), indent=2).encode()
     result["pyproject.toml"] = tomli_w.dumps({"project": plan.project, **settings}).encode()
     place = f"{plan.package}/" if plan.kind == "variant" else ""  # Otherwise CMake installs it.
     result[place + manifest.FILE] = json.dumps(plan.manifest, indent=2).encode()

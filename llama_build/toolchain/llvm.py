@@ -60,6 +60,10 @@ def serves(host: str, target: str) -> bool:
     return host in HOSTS and target in TARGETS
 
 
+def sdks_for(target: str) -> list[Sdk]:
+    return [sdk for sdk in (LLVM, _SYSROOTS.get(target), _START_FILES.get(target)) if sdk]
+
+
 def target_root(host: str, target: str, channel: str, cache: Cache) -> Path:
     """The folder with the target's C library, C++ library and start files."""
 
@@ -106,8 +110,7 @@ class Llvm:
             raise PrerequisiteError(
                 "the llvm toolchain runs only on glibc 2.28 or later.", "use: --toolchain system"
             )
-        sdks = (LLVM, _SYSROOTS[self.target], _START_FILES.get(self.target))
-        return digest(*(conda.key(sdk, self.host) for sdk in sdks if sdk), sha256(_FILE))
+        return digest(*(conda.key(sdk, self.host) for sdk in sdks_for(self.target)), sha256(_FILE))
 
     def provide(self, channel: str, cache: Cache, work: Path, sysroot: Path | None) -> Tools:
         llvm = conda.provide(LLVM, self.host, channel, cache)

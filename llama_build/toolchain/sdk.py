@@ -18,6 +18,10 @@ def key(sdk: Sdk, request: Request) -> str:
     return of(sdk, _platform(sdk, request))
 
 
+def pinned(sdk: Sdk, request: Request) -> dict[str, str]:
+    return conda.pinned(sdk, _platform(sdk, request))
+
+
 def provide(sdk: Sdk, request: Request, channel: str, cache: Cache) -> Path:
     if sdk.index == "conda-forge":
         return conda.provide(sdk, _platform(sdk, request), channel, cache)

@@ -84,6 +84,12 @@ def verify(path: Path, scope: Scope, nearby: Sequence[Path], space: Workspace) -
     return Report(path, sha256(path), tuple(cleaned), run.device_missing)
 
 
+def tiny_model(space: Workspace) -> Path:
+    """The model that the gate uses by default."""
+    with space.cache.scratch("gate") as scratch, ExitStack() as stack:
+        return _Run(Scope(), space, scratch, stack).model()
+
+
 def _not_run(name: str, reason: str) -> Check:
     return Check(name, "not-run", "none", reason)
 
@@ -130,7 +136,7 @@ class _Run:
             ran_on = "emulator" if emulated else "hardware"
             limit = self.scope.limit(name) * (emulator.SLOWDOWN if emulated else 1)
             if name in ("load-cancel", "inference"):
-                subject = replace(subject, model=self._model(), users_model=bool(self.scope.model))
+                subject = replace(subject, model=self.model(), users_model=bool(self.scope.model))
             label = subject.wheel.manifest.get("backend", subject.wheel.name)
             label = "checks" if subject.wheel.kind == "checks" else label
             with self.space.cache.progress.step(f"Checking {label}: {name}"):
@@ -181,7 +187,7 @@ class _Run:
         self.absent, self.device_missing = found, True
         return subject
 
-    def _model(self) -> Path:
+    def model(self) -> Path:
         if self.scope.model:
             if not self.scope.model.is_file():
                 raise Failed(f"there is no model file {self.scope.model.name}")
@@ -216,8 +222,7 @@ def _with_requirements(wheel: Wheel, nearby: Sequence[Path]) -> list[Wheel]:
     for member in group:
         for requirement in environment.applicable(member.requires):
             name = requirement.name.lower().replace("-", "_")
-            ours = name == manifest.CORE or name.startswith(manifest.BACKEND_PREFIX)
-            if ours and all(name != other.name for other in group):
+            if manifest.is_ours(name) and all(name != other.name for other in group):
                 if not (found := wheels.find(name, wheel, nearby)):
                     raise NotRun(f"put {name} {wheel.version} beside the wheel")
                 group.append(wheels.read(found))

@@ -17,7 +17,8 @@ from llama_build.plugin import Option, Recipe, Request, Sdk, Setup, Workbench
 from . import arch, limits, toolkit
 
 _HERE = Path(__file__).parent
-_MINUTES_PER_ARCHITECTURE = 40
+_MINUTES_PER_ARCHITECTURE = 70
+CONTAINER_ENV = {"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "compute,utility"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llama_build.errors import InputError, PrerequisiteError
-from llama_build.plugin import Backend, Option, Recipe, Request
+from llama_build.plugin import Backend, Image, Option, Recipe, Request
 
 from . import common, fatbin, limits, toolkit
 
@@ -106,6 +106,17 @@ def _preflight(pack: _JetPack, request: Request) -> str:
     return common.preflight(pack.flavour, request)
 
 
+def _image(pack: _JetPack) -> Image:
+    # JetPack 4 mounts CUDA into containers. Only from 7 do NVIDIA's general images suit a board.
+    mounted = common.runtime_libraries(pack.flavour) if pack.number == 4 else []
+    return Image(
+        base="nvidia/cuda:13.0.2-runtime-ubuntu24.04" if pack.number == 7 else "",
+        packages=("python3",),
+        from_host=("libcuda.so.1", *mounted),
+        env=common.CONTAINER_ENV,
+    )
+
+
 def _backend(pack: _JetPack) -> Backend:
     sysroot = Option(
         "sysroot",
@@ -125,6 +136,7 @@ def _backend(pack: _JetPack) -> Backend:
         layout="bundled" if old else "module",
         source=_OLD_SOURCE if old else "",
         read_architectures=fatbin.architectures,
+        image=_image(pack),
         load_order=10,
         no_device="Add your user to the video group; give a container --runtime nvidia.",
         no_device_log="failed to initialize CUDA",

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from dataclasses import replace
 
-from llama_build.plugin import Backend, Recipe, Request
+from llama_build.plugin import Backend, Image, Recipe, Request
 
-from . import common, fatbin, toolkit
+from . import common, fatbin, limits, toolkit
 
 # Machine code for each common card, since a container would compile PTX anew at every start and
 # an older driver refuses it. PTX for 90 serves cards that come later.
@@ -51,6 +51,7 @@ def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
 
 
 def _backend(flavour: common.Flavour, aliases: tuple[str, ...], proof: dict[str, str]) -> Backend:
+    release = limits.dotted(flavour.version)
     return Backend(
         name=flavour.name,
         aliases=aliases,
@@ -61,6 +62,12 @@ def _backend(flavour: common.Flavour, aliases: tuple[str, ...], proof: dict[str,
         options=(*common.options(flavour), common.NCCL),
         optional_runtime=True,
         read_architectures=fatbin.architectures,
+        # The runtime comes from the wheel's extra, so the base needs no toolkit.
+        image=Image(from_host=("libcuda.so.1",), env=common.CONTAINER_ENV),
+        build_images={
+            "linux-x86_64": f"pytorch/manylinux2_28-builder:cuda{release}",
+            "linux-aarch64": f"pytorch/manylinuxaarch64-builder:cuda{release}",
+        },
         load_order=10,
         no_device="Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES shows it.",
         no_device_log="failed to initialize CUDA",

@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 
 from llama_build.errors import PrerequisiteError
-from llama_build.plugin import Backend, Option, Recipe, Request, Setup, Workbench
+from llama_build.plugin import Backend, Image, Option, Recipe, Request, Setup, Workbench
 
 from . import rocm, targets
 
 _MINUTES_PER_TARGET = 30
 _CURE = "Install ROCm {major} with hipBLAS, and set ROCM_PATH if it is not in /opt/rocm."
+_RELEASES = {6: "6.4", 7: "7.2"}  # Those whose images are used.
 # Each ROCm release's names for the libraries that the module needs.
 _LIBRARIES = {
     6: ("libamdhip64.so.6", "librocblas.so.4", "libhipblas.so.2"),
@@ -115,6 +116,10 @@ def _backend(major: int, uma: bool, *aliases: str) -> Backend:
             Option("rocm", "ROCm's folder; otherwise ROCM_PATH, /opt/rocm or /usr"),
         ),
         read_architectures=targets.in_library,
+        image=Image(
+            base=f"rocm/dev-ubuntu-24.04:{_RELEASES[major]}-complete", packages=("python3",)
+        ),
+        build_images={"linux-x86_64": f"pytorch/manylinux2_28-builder:rocm{_RELEASES[major]}"},
         load_order=15,
         no_device="Add your user to the render group; give a container /dev/kfd and /dev/dri.",
         no_device_log="failed to initialize ROCm|no ROCm-capable device|No HIP-capable device",

@@ -1,0 +1,62 @@
+name: Propose the newest source
+
+on:
+  schedule:
+    - cron: "17 4 * * 1"
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  # The new source's code runs here, so this job can write nothing.
+  try:
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    outputs:
+      version: ${{ steps.pin.outputs.version }}
+    steps:
+      - &checkout
+        uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6
+        with:
+          persist-credentials: false
+      - run: pipx install .
+      - id: pin
+        run: |
+          old=$(llama-build source list --json | jq -r '.sources[0].name')
+          new=$(llama-build source pin latest --default --config vendor/sources.yaml --json 2> warnings.txt | jq -r '.sources[0].name')
+          if git diff --quiet; then exit; fi
+          { grep '^warning' warnings.txt || true; llama-build diff "$old" "$new" --config vendor/sources.yaml; } > notes.md
+          echo "version=$new" >> "$GITHUB_OUTPUT"
+      - if: steps.pin.outputs.version
+        uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: proposal
+          path: |
+            notes.md
+            vendor/sources.yaml
+      - if: steps.pin.outputs.version
+        run: llama-build build --config vendor/sources.yaml
+
+  propose:
+    needs: try
+    if: needs.try.outputs.version
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write # To push the branch.
+      pull-requests: write # To open the pull request.
+    steps:
+      - *checkout
+      - uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          name: proposal
+      - env:
+          GH_TOKEN: ${{ github.token }}
+          VERSION: ${{ needs.try.outputs.version }}
+        run: |
+          gh auth setup-git
+          if git ls-remote --exit-code origin "refs/heads/source/$VERSION"; then exit; fi
+          git switch -c "source/$VERSION"
+          git -c user.name=llama-build -c user.email=llama-build@invalid commit -am "Build llama-cpp-python $VERSION"
+          git push origin HEAD
+          head -c 60000 notes.md | gh pr create --head "source/$VERSION" --title "Build llama-cpp-python $VERSION" --body-file -

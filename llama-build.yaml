@@ -1,0 +1,19 @@
+# yaml-language-server: $schema=docs/llama-build.schema.json
+format: 1
+
+# What `llama-build release` builds and publishes. See docs/releases.md.
+release:
+  platforms: [linux-x86_64, linux-aarch64]
+  backends:
+    cpu:
+    vulkan:
+      platforms: [linux-x86_64]
+    cuda13:
+      platforms: [linux-x86_64]
+    jetpack6:
+      images: []
+  images:
+    kinds: [light, server]
+  index:
+    branch: gh-pages
+    github-releases: true

@@ -1,0 +1,79 @@
+"""docker or podman, on this machine."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from llama_build import process
+from llama_build.errors import BuildError, InputError, LlamaBuildError, PrerequisiteError
+from llama_build.progress import redact
+from llama_build.settings import CHOICES
+
+ARCHITECTURES = {"linux-x86_64": "amd64", "linux-aarch64": "arm64"}
+
+_REFERENCE = re.compile(r"[A-Za-z0-9][\w./:-]*(@sha256:[0-9a-f]{64})?", re.ASCII)
+
+
+def reference(text: str) -> str:
+    """`text`, which can then be neither a flag nor a second line of a Dockerfile."""
+    if not _REFERENCE.fullmatch(text):
+        shown = text.rpartition("@")[2] if re.match(r"[^/]*:.*@", text) else text
+        raise InputError(
+            f"{shown!r} is not the name of an image.",
+            "write NAME:TAG or HOST/NAME:TAG; a password belongs in the engine's own login",
+        )
+    return text
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+
+    def attempt(self, *arguments: str | Path, timeout: float | None = None) -> process.Result:
+        # Attestations would make each image an index, which cannot be put into another.
+        env = {**os.environ, "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
+        return process.run([self.name, *arguments], env=env, timeout=timeout)
+
+    def run(
+        self, *arguments: str | Path, cure: str, error: type[LlamaBuildError] = BuildError
+    ) -> str:
+        result = self.attempt(*arguments)
+        if result.status:
+            raise error(f"{self.name} {arguments[0]} failed:\n{last_lines(result.output)}", cure)
+        return result.output
+
+    def has(self, image: str, architecture: str = "") -> bool:
+        found = self.attempt("image", "inspect", "--format", "{{.Architecture}}", image)
+        return not found.status and found.output.strip().endswith(architecture)
+
+    def refuse_missing(self, image: str, architecture: str) -> None:
+        """For a name that says it is local, the engine would go on to ask a registry."""
+        if image.startswith("localhost/") and not self.has(image, architecture):
+            raise PrerequisiteError(
+                f"{self.name} has no image {image} for {architecture}.",
+                f"build or import it first; see: {self.name} images",
+            )
+
+
+def last_lines(output: str) -> str:
+    return redact("\n".join(f"  {line[:400]}" for line in output.strip().splitlines()[-8:]))
+
+
+def find(wanted: str) -> Engine:
+    """The engine that is named, or else the first that works."""
+    reasons = []
+    for name in (wanted,) if wanted else CHOICES["engine"]:
+        if not shutil.which(name):
+            reasons.append(f"{name} is not installed")
+        elif (answer := Engine(name).attempt("version", timeout=30)).status:
+            last = answer.output.strip().rpartition("\n")[2]
+            reasons.append(f"{name} does not answer ({last})")
+        else:
+            return Engine(name)
+    raise PrerequisiteError(
+        f"there is no container engine: {'; '.join(reasons)}.", "install podman, or start Docker"
+    )

@@ -1,0 +1,1 @@
+"""Releases: from one file to wheels, an index and images."""

@@ -1,0 +1,44 @@
+"""A git repository."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from llama_build.errors import FetchError, PrerequisiteError
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def ask(self, *arguments: str | Path) -> str | None:
+        """The answer, or None if git has none."""
+        result = self._run(arguments)
+        return None if result.returncode else result.stdout.strip()
+
+    def do(self, *arguments: str | Path, cure: str = "check the remote, and run it again") -> str:
+        result = self._run(arguments)
+        if result.returncode:
+            raise FetchError(f"git {arguments[0]} failed: {result.stderr.strip()}", cure)
+        return result.stdout.strip()
+
+    def _run(self, arguments: tuple[str | Path, ...]) -> subprocess.CompletedProcess[str]:
+        # Not through `process`: answers must be kept apart from warnings, and ssh may ask the user.
+        try:
+            return subprocess.run(
+                ["git", "-C", self.folder, "-c", "core.autocrlf=false", *arguments],
+                env={**os.environ, **self.env},
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                check=False,
+            )
+        except FileNotFoundError:
+            raise PrerequisiteError(
+                "releases need git, which was not found.", "install it"
+            ) from None

@@ -1,0 +1,30 @@
+ARG BASE
+FROM ${BASE} AS system
+{% if packages %}
+USER root
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {{ packages | join(" ") }} \
+ && rm -rf /var/lib/apt/lists/*
+{% endif %}
+ENV PYTHONPATH={{ site }} PYTHONUNBUFFERED=1
+
+# Other projects' packages change seldom, so they are a layer of their own.
+FROM system AS final
+COPY dependencies/ {{ prefix }}/
+COPY wheels/ {{ prefix }}/
+{% for name, value in env.items() %}
+ENV {{ name }}={{ value }}
+{% endfor %}
+USER 10001:10001
+WORKDIR /tmp
+{% if kind == "server" %}
+COPY health.py {{ prefix }}/
+ENV HOST=0.0.0.0 PORT=8000 MODEL=/models/model.gguf N_GPU_LAYERS=-1
+EXPOSE 8000
+HEALTHCHECK --interval=30s --timeout=10s --start-period=10m CMD ["python3", "{{ prefix }}/health.py"]
+ENTRYPOINT ["python3", "-m", "llama_cpp.server"]
+CMD []
+{% else %}
+ENTRYPOINT []
+CMD ["python3"]
+{% endif %}

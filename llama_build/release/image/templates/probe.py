@@ -1,0 +1,67 @@
+"""Runs inside an image, and prints what it finds after the word ANSWER."""
+
+import ctypes
+import json
+import os
+import platform
+import sys
+import time
+import urllib.error
+import urllib.request
+from typing import Any
+
+
+def base() -> Any:
+    return {"python": "{}.{}".format(*sys.version_info), "libc": platform.libc_ver()}
+
+
+def libraries(names: "list[str]") -> Any:
+    def found(name: str) -> bool:
+        for place in (name, f"/opt/rocm/lib/{name}", f"/usr/local/cuda/lib64/{name}"):
+            try:
+                return bool(ctypes.CDLL(place))
+            except OSError as error:
+                if not str(error).startswith(f"{place}: cannot open"):
+                    return True  # It is there, and needs something that the host brings.
+        return False
+
+    return {"missing": [name for name in names if not found(name)], "user": os.getuid()}
+
+
+def backend() -> Any:
+    """Why the image's backend cannot be used here, if it cannot."""
+    import llama_cpp  # noqa: F401
+
+    loader = sys.modules["llama_cpp._loader"]
+    return {"failure": loader.report()[1], "absent": bool(loader._state.absent)}
+
+
+def generate(model: str) -> Any:
+    from llama_cpp import Llama
+
+    llama = Llama(model, n_gpu_layers=-1, verbose=False)
+    return llama("a", max_tokens=4, temperature=0)["usage"]
+
+
+def chat(seconds: float) -> Any:
+    body = {"messages": [{"role": "user", "content": "a"}], "max_tokens": 4, "temperature": 0}
+    request = urllib.request.Request(
+        f"http://127.0.0.1:{os.environ['PORT']}/v1/chat/completions",
+        json.dumps(body).encode(),
+        {"Content-Type": "application/json"},
+    )
+    opener, deadline = (
+        urllib.request.build_opener(urllib.request.ProxyHandler({})),
+        time.time() + seconds,
+    )
+    while True:
+        try:
+            return json.load(opener.open(request))["usage"]
+        except urllib.error.URLError as error:
+            if not isinstance(error.reason, ConnectionRefusedError) or time.time() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+if __name__ == "__main__":
+    print("\nANSWER", json.dumps(globals()[sys.argv[1]](*json.loads(sys.argv[2]))))

@@ -1,0 +1,1 @@
+"""A static pip index, with a page for people."""

@@ -1,0 +1,265 @@
+"""Images of the real wheels, with podman, local bases and a registry on 127.0.0.1."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import openai
+import pytest
+import smollm
+from support import COMMAND, ROOT, build, cli, cli_json, git, register, repository, run, wait_until
+
+from llama_build.cache import Cache
+from llama_build.plugin import Sdk
+from llama_build.progress import Progress
+from llama_build.toolchain import conda
+
+PASSWORD = "correct-horse-7"
+BASE = "localhost/python-{arch}"
+CONFIG = """
+release:
+  platforms: [linux-x86_64, linux-aarch64]
+  images: {kinds: server, repository: "%s", base: "localhost/python-{arch}"}
+  index:
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as client:
+        return not client.connect_ex(("127.0.0.1", port))
+
+
+@contextlib.contextmanager
+def running(*command, env=None):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=env, **quiet) as child:
+        try:
+            yield child
+        finally:
+            child.terminate()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _bases(debian_root, podman, needs):
+    needs("skopeo", "skopeo")
+    emulation = Path("/proc/sys/fs/binfmt_misc/qemu-aarch64")
+    assert emulation.exists(), "This proof needs: apt install qemu-user-static binfmt-support"
+    podman(debian_root("python-amd64", "bookworm", "python3"), "localhost/python-amd64")
+    arm = ("--variant=extract", "--architectures=arm64")
+    packages = "python3,libstdc++6,libc-bin"
+    podman(
+        debian_root("python-arm64", "bookworm", packages, *arm), "localhost/python-arm64", "arm64"
+    )
+
+
+class Registry:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.host = f"127.0.0.1:{self.port}"
+        self.name = f"{self.host}/team/llama"
+        (folder / "users").write_text(run("htpasswd", "-Bbn", "team", PASSWORD).stdout)
+        settings = {
+            "version": "0.1",
+            "storage": {"filesystem": {"rootdirectory": str(folder / "data")}},
+            "http": {"addr": self.host},
+            "auth": {"htpasswd": {"realm": "proof", "path": str(folder / "users")}},
+        }
+        (folder / "config.yml").write_text(json.dumps(settings))
+
+    @contextlib.contextmanager
+    def up(self):
+        with running(
+            "docker-registry", "serve", self.folder / "config.yml", env={"PATH": os.defpath}
+        ):
+            wait_until(lambda: listening(self.port))
+            yield
+
+    def login(self):
+        run("podman", "login", "--tls-verify=false", "-u", "team", "-p", PASSWORD, self.host)
+
+    def skopeo(self, command, *arguments, tag=""):
+        place = f"docker://{self.name}{':' if tag else ''}{tag}"
+        return json.loads(run("skopeo", command, "--tls-verify=false", *arguments, place).stdout)
+
+    @property
+    def tags(self):
+        return set(self.skopeo("list-tags")["Tags"])
+
+    def number(self, tag):
+        return self.skopeo("inspect", tag=tag)["Labels"]["llama-build.build-number"]
+
+
+@pytest.fixture
+def registry(needs, tmp_path, monkeypatch):
+    needs("docker-registry", "docker-registry")
+    needs("htpasswd", "apache2-utils")
+    (tmp_path / "registry").mkdir()
+    monkeypatch.setenv("REGISTRY_AUTH_FILE", str(tmp_path / "docker/config.json"))
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "docker"))
+    return Registry(tmp_path / "registry")
+
+
+@pytest.fixture(scope="module")
+def wheels(out, tmp_path_factory):
+    """The core, and the example plugin's backend, which has no device in a container."""
+    source = (ROOT / "examples/rpc-plugin/llama_build_rpc").resolve()
+    plugin = register(tmp_path_factory.mktemp("plugin"), "rpc", PLUGIN)
+    shutil.copytree(source, plugin / source.name)
+    build("rpc", "--out", out, env={"PYTHONPATH": plugin})
+    return out, {"PYTHONPATH": plugin}
+
+
+PLUGIN = """
+from dataclasses import replace
+from llama_build.plugin import Image
+from llama_build_rpc import BACKEND
+
+def recipe(request):
+    return replace(BACKEND.recipe(request), system_libraries={"libvulkan.so.1": ""})
+
+image = Image(base="localhost/python-amd64", packages=("libvulkan1",), env={"NOTE": 'a "b" $HOME'})
+BACKENDS = replace(BACKEND, recipe=recipe, image=image)
+"""
+
+
+def test_a_release_survives_a_registry_that_is_down_and_a_kill_and_then_serves(registry, tmp_path):
+    repo = repository(tmp_path / "repo", CONFIG % registry.name, commits=42)
+    with registry.up():
+        assert "podman login" in cli("release", cwd=repo, status=6).stderr
+        registry.login()
+    assert "cannot publish" in cli("release", cwd=repo, status=6).stderr
+    assert not (repo / "site").exists()
+
+    with registry.up():
+        with subprocess.Popen(
+            [*COMMAND, "release"], cwd=repo, stderr=subprocess.PIPE, text=True
+        ) as child:
+            log = "".join(
+                iter(lambda: "" if "Pushing" in (line := child.stderr.readline()) else line, "")
+            )
+            child.send_signal(signal.SIGKILL)
+        assert child.returncode == -signal.SIGKILL, log
+        assert not (repo / "site/index.html").exists()
+
+        resumed = cli("release", "--json", cwd=repo)
+        assert "Building" not in log + resumed.stderr
+        assert PASSWORD not in log + resumed.stdout + resumed.stderr
+        commit = git(repo, "rev-parse", "HEAD")
+        assert registry.tags == {"server-cpu-b42", f"server-cpu-{commit}", "server-cpu"}
+        assert (repo / "site/releases/b42/release.json").exists()
+        listed = registry.skopeo("inspect", "--raw", tag="server-cpu")["manifests"]
+        assert {each["platform"]["architecture"] for each in listed} == {"amd64", "arm64"}
+        assert "published already" in cli("release", cwd=repo).stderr
+
+        fetched = f"localhost/fetched:{commit}"
+        origin = f"docker://{registry.name}:server-cpu-b42"
+        run("skopeo", "copy", "--src-tls-verify=false", origin, f"containers-storage:{fetched}")
+    [details] = json.loads(run("podman", "image", "inspect", fetched).stdout)
+    assert details["Labels"]["org.opencontainers.image.version"] == "0.3.38+b.42"
+    assert {"HOST=0.0.0.0", "N_GPU_LAYERS=-1", "LLAMA_CPP_BACKEND=cpu"} <= {
+        *details["Config"]["Env"]
+    }
+
+    port, model = free_port(), shutil.copyfile(smollm.model(), tmp_path / "model.gguf")
+    flags = (
+        "--network=host",
+        "-eHOST=127.0.0.1",
+        f"-ePORT={port}",
+        f"-v{model}:/models/model.gguf:ro",
+    )
+    container = run("podman", "run", "--detach", *flags, fetched).stdout.strip()
+    try:
+        wait_until(lambda: listening(port))
+        with openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="unused") as client:
+            question = [{"role": "user", "content": "What is the capital of France?"}]
+            answer = client.chat.completions.create(model="any", messages=question, temperature=0)
+        assert "Paris" in answer.choices[0].message.content
+        run("podman", "healthcheck", "run", container)
+        assert run("podman", "exec", container, "id", "-u").stdout.strip() == "10001"
+    finally:
+        run("podman", "rm", "--force", container)
+
+
+@pytest.fixture(params=["podman", "docker"])
+def engine(request, registry, tmp_path, monkeypatch):
+    """Docker's own client and buildx, with podman's service in the place of the daemon."""
+    if request.param == "podman":
+        yield
+        return
+    sdk = Sdk("docker", ("docker-cli", "docker-buildx"))
+    cache = Cache(Path(cli_json("cache")["path"]), Progress())
+    tools = conda.provide(sdk, "linux-x86_64", "conda-forge", cache)
+    (tmp_path / "docker/cli-plugins").mkdir(parents=True)
+    buildx = next(path for path in tools.rglob("docker-buildx") if path.is_file())
+    (tmp_path / "docker/cli-plugins/docker-buildx").symlink_to(buildx)
+    (tmp_path / "registries.conf").write_text(
+        f'[[registry]]\nlocation="{registry.host}"\ninsecure=true\n'
+    )
+    place = f"unix://{tmp_path}/s"
+    settings = {
+        "CONTAINERS_REGISTRIES_CONF": tmp_path / "registries.conf",
+        "DOCKER_HOST": place,
+        "DOCKER_BUILDKIT": 0,  # BuildKit would be pulled as an image.
+        "LLAMA_BUILD_ENGINE": "docker",
+        "PATH": f"{tools}/bin:{os.environ['PATH']}",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, str(value))
+    with running("podman", "system", "service", "--time=0", place):
+        wait_until((tmp_path / "s").exists)
+        yield
+
+
+def test_the_moving_tag_never_moves_back_and_no_branch_sets_it(engine, registry, wheels, tmp_path):
+    repo = repository(tmp_path / "repo")
+
+    def push(number):
+        arguments = (
+            "--kind=light",
+            "--base",
+            BASE,
+            "--wheels",
+            wheels[0],
+            "--build-number",
+            number,
+        )
+        return cli("image", *arguments, "--repository", registry.name, "--push", cwd=repo)
+
+    with registry.up():
+        registry.login()
+        push(10)
+        assert "stays at b10" in push(9).stderr
+        assert (registry.number("light-cpu"), registry.number("light-cpu-b9")) == ("10", "9")
+        git(repo, "switch", "-c", "fix/$(id)'")
+        push(11)
+        assert registry.number("light-cpu") == "10"
+        assert f"light-cpu-fix---id---b11-{git(repo, 'rev-parse', 'HEAD')[:7]}" in registry.tags
+
+
+def test_an_accelerators_image_gets_its_packages_and_fails_with_no_device(wheels, tmp_path):
+    folder, env = wheels
+    arguments = ("image", "rpc", "--kind=light", "--wheels", folder)
+    assert "lacks libvulkan.so.1" in cli(*arguments, "--base", BASE, env=env, status=5).stderr
+
+    # apt needs the network that the other containers are denied.
+    settings = Path(os.environ["CONTAINERS_CONF"]).read_text().replace('"none"', '"host"')
+    (tmp_path / "containers.conf").write_text(settings)
+    [made] = cli_json(*arguments, env=env | {"CONTAINERS_CONF": tmp_path / "containers.conf"})[
+        "images"
+    ]
+    assert "gave an error, as it must" in made["shown"]["linux-x86_64"]
+    [tag] = made["tags"]
+    code = "import llama_cpp, os; print(os.environ['NOTE']); llama_cpp.llama_backend_init()"
+    result = run("podman", "run", "--rm", tag, "python3", "-c", code, status=1)
+    assert result.stdout == 'a "b" $HOME\n'
+    assert "BackendError: LLAMA_CPP_BACKEND=rpc" in result.stderr
