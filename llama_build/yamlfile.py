@@ -83,9 +83,11 @@ class Value:
         for step in steps:
             if isinstance(value.node, yaml.MappingNode):
                 value = value.mapping().get(str(step), value)
+            elif isinstance(value.node, yaml.SequenceNode) and isinstance(step, int):
+                value = value.items()[step]
             elif isinstance(value.node, yaml.SequenceNode):
-                named = (item for item in value.items() if item.plain() == step)
-                value = value.items()[step] if isinstance(step, int) else next(named, value)
+                named = (i.at(step) for i in value.items() if i.plain() == step or i.at(step) != i)
+                value = next(named, value)
         return value
 
 

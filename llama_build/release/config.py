@@ -58,7 +58,7 @@ def web_address(text: str) -> str:
     return text.rstrip("/")
 
 
-def repository(text: str) -> str:
+def repository_name(text: str) -> str:
     part = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
     if text and not re.fullmatch(rf"([a-z0-9.-]+(:\d+)?/)?{part}(/{part})*", text.lower()):
         raise ValueError("it must be HOST/NAME, with no scheme, login or tag")
@@ -134,7 +134,7 @@ class Images(_Section):
     """The container images."""
 
     kinds: Kinds = list(KINDS)
-    repository: Annotated[str, AfterValidator(repository)] = ""
+    repository: Annotated[str, AfterValidator(repository_name)] = ""
     """Where to push them. Without one they are only built and run."""
     base: str = ""
     """The base for each backend that names none; {arch} stands for amd64 or arm64."""

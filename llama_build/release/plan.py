@@ -59,7 +59,7 @@ def identity_of(space: Workspace, config: Release) -> Identity:
 
 def repository_of(given: str | None, config: Release) -> str:
     try:
-        own = configuration.repository(given or "")
+        own = configuration.repository_name(given or "")
     except ValueError as error:
         raise InputError(
             f"the repository is not valid: {error}.", "--repository HOST/NAME"
