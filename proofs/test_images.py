@@ -200,8 +200,7 @@ def engine(request, registry, tmp_path, monkeypatch):
     cache = Cache(Path(cli_json("cache")["path"]), Progress())
     tools = conda.provide(sdk, "linux-x86_64", "conda-forge", cache)
     (tmp_path / "docker/cli-plugins").mkdir(parents=True)
-    buildx = next(path for path in tools.rglob("docker-buildx") if path.is_file())
-    (tmp_path / "docker/cli-plugins/docker-buildx").symlink_to(buildx)
+    (tmp_path / "docker/cli-plugins/docker-buildx").symlink_to(tools / "bin/docker-buildx")
     (tmp_path / "registries.conf").write_text(
         f'[[registry]]\nlocation="{registry.host}"\ninsecure=true\n'
     )
