@@ -14,6 +14,8 @@ project(llama_cpp_wheel LANGUAGES C CXX)
 if(NOT WHEEL_KIND)
   message(FATAL_ERROR "This file builds a staged project. Try: llama-build stage cpu --out DIR")
 endif()
+# Not every kind needs all of these, and CMake would warn of them as it does of a mistyped option.
+set(read "${WHEEL_MODULE}${WHEEL_DEFINITION}${CMAKE_FIND_ROOT_PATH}${LLAMA_BUILD_COMMIT}")
 set(upstream "${PROJECT_SOURCE_DIR}/vendor/llama.cpp")
 
 # A wheel cannot hold symlinks, so versioned names would store each library three times.

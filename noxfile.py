@@ -119,7 +119,7 @@ def lock(session: nox.Session) -> None:
 
 @nox.session
 def docs(session: nox.Session) -> None:
-    """Rewrite the table of backends and the configuration's schema"""
+    """Rewrite the table of backends and the schema"""
     _install(session)
     session.run("python", "docs/generate.py")
 

@@ -1,4 +1,4 @@
-"""Writes the table in backends.md and the schema; with --check, fails if one is out of date."""
+"""Writes the docs' generated parts; with --check, fails if one is out of date."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from llama_build import registry
 from llama_build.plugin import Backend
 from llama_build.release import config
 
-_PAGE = Path(__file__).with_name("backends.md")
-_SCHEMA = Path(__file__).with_name("llama-build.schema.json")
+_HERE = Path(__file__).parent
 _GENERATED = re.compile(r"(?<=<!-- generated: nox -s docs -->\n).*(?=<!-- end -->)", re.DOTALL)
 
 
@@ -26,20 +25,26 @@ def _row(backend: Backend) -> str:
     return f"| {names} | {backend.summary} | {'<br>'.join(proof)} | {options} |\n"
 
 
+def _page(name: str, part: str) -> tuple[str, str]:
+    before, after = _GENERATED.split((_HERE / name).read_text("utf-8"))
+    return name, before + part + after
+
+
 def main() -> None:
     points = [p for p in entry_points(group=registry.GROUP) if p.value.startswith("llama_build.")]
-    table = (
+    own = registry.discover(points)
+    head = (
         "| Backend | For | Platforms, and how far each is proven | Options |\n|---|---|---|---|\n"
     )
-    table += "".join(map(_row, registry.discover(points).backends))
-    before = _PAGE.read_text("utf-8")
-    after = _GENERATED.sub(lambda _: table, before)
-    schema = json.dumps(config.schema(), indent=1) + "\n"
-    if "--check" not in sys.argv:
-        _PAGE.write_text(after, "utf-8")
-        _SCHEMA.write_text(schema, "utf-8")
-    elif after != before or table not in before or schema != _SCHEMA.read_text("utf-8"):
-        sys.exit("The generated docs are out of date. Run: nox -s docs")
+    wanted = [
+        _page("backends.md", head + "".join(map(_row, own.backends))),
+        ("llama-build.schema.json", json.dumps(config.schema(), indent=1) + "\n"),
+    ]
+    for name, text in wanted:
+        if "--check" not in sys.argv:
+            (_HERE / name).write_text(text, "utf-8")
+        elif (_HERE / name).read_text("utf-8") != text:
+            sys.exit(f"docs/{name} is out of date. Run: nox -s docs")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 Failures are the exceptions of `llama_build.errors`. Settings that are left out come from
 `LLAMA_BUILD_*` variables and `llama-build.yaml`, as they do on the command line.
+What only one function needs is imported there, so that the quick ones start quickly.
 """
 
 from __future__ import annotations
@@ -15,16 +16,13 @@ from typing import TypedDict
 from typing_extensions import Unpack
 
 from llama_build import progress, workspace
-from llama_build.build import pipeline
-from llama_build.build.pipeline import BuildResult
+from llama_build.build.result import BuildResult
 from llama_build.cache import Entry as CacheEntry
 from llama_build.errors import InputError
 from llama_build.plan import planner
 from llama_build.plugin import Backend
 from llama_build.settings import Pin
 from llama_build.source import prepare
-from llama_build.stage import project
-from llama_build.verify import batch, gate
 from llama_build.verify.report import Check, Report
 
 __all__ = [
@@ -118,6 +116,8 @@ def stage(
     **settings: Unpack[Settings],
 ) -> Path:
     """Writes the project of one wheel, for `pip wheel` or cibuildwheel."""
+    from llama_build.stage import project
+
     # The project is built by whatever it finds, so it must not count on our SDKs.
     with _open(settings | {"toolchain": settings.get("toolchain") or "system"}) as space:
         [plan] = space.plans([backend], options or {}, defines or {})
@@ -139,6 +139,9 @@ def build(
     **settings: Unpack[Settings],
 ) -> BuildResult:
     """Builds and verifies wheels; `cpu` by default. An accelerator brings its core."""
+    from llama_build.build import pipeline
+    from llama_build.verify import gate
+
     if not verify and (model or full or require_device):
         raise InputError(
             "--model, --full and --require-device need the gate, which --no-verify skips.",
@@ -158,6 +161,8 @@ def verify(
     **settings: Unpack[Settings],
 ) -> list[Report]:
     """Runs the gate. A wheel that fails is a report with that verdict, not an exception."""
+    from llama_build.verify import batch, gate
+
     scope = gate.Scope(only=tuple(only), model=_path(model) if model else None, full=full)
     paths = [Path(wheel).expanduser().absolute() for wheel in wheels]
     with _open(settings) as space:

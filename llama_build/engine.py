@@ -10,7 +10,6 @@ from pathlib import Path
 
 from llama_build import process
 from llama_build.errors import BuildError, InputError, LlamaBuildError, PrerequisiteError
-from llama_build.progress import redact
 from llama_build.settings import CHOICES
 
 ARCHITECTURES = {"linux-x86_64": "amd64", "linux-aarch64": "arm64"}
@@ -43,7 +42,9 @@ class Engine:
     ) -> str:
         result = self.attempt(*arguments)
         if result.status:
-            raise error(f"{self.name} {arguments[0]} failed:\n{last_lines(result.output)}", cure)
+            raise error(
+                f"{self.name} {arguments[0]} failed:\n{process.last_lines(result.output)}", cure
+            )
         return result.output
 
     def has(self, image: str, architecture: str = "") -> bool:
@@ -57,10 +58,6 @@ class Engine:
                 f"{self.name} has no image {image} for {architecture}.",
                 f"build or import it first; see: {self.name} images",
             )
-
-
-def last_lines(output: str) -> str:
-    return redact("\n".join(f"  {line[:400]}" for line in output.strip().splitlines()[-8:]))
 
 
 def find(wanted: str) -> Engine:

@@ -25,7 +25,7 @@ def pip_config() -> dict[str, str]:
     return config
 
 
-def uv(*arguments: str | Path, cwd: Path) -> process.Result:
+def uv(*arguments: str | Path, cwd: Path, python: Path | None = None) -> process.Result:
     """Runs uv on pip's main index. They may hold passwords, so settings go by environment."""
     from uv import find_uv_bin
 
@@ -37,6 +37,6 @@ def uv(*arguments: str | Path, cwd: Path) -> process.Result:
         "HTTPS_PROXY": config.get("proxy"),
     }
     env = {name: value for name, value in wanted.items() if value} | dict(os.environ)
-    # The interpreter is only asked about itself; the target is always named outright.
-    command = [find_uv_bin(), *arguments, "--python", sys.executable, "--color", "never", "--quiet"]
+    command = [find_uv_bin(), *arguments, "--python", python or sys.executable, "--color=never"]
+    command += [] if python else ["--quiet"]
     return process.run(command, env=env, cwd=cwd)

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import llama_build
 from llama_build.errors import PrerequisiteError
+from llama_build.progress import redact
 
 Command = Sequence[str | Path]
 
@@ -33,6 +34,11 @@ class Result:
             with suppress(ValueError):
                 return f"was killed by {signal.Signals(-self.status).name}"
         return f"exited with status {self.status}"
+
+
+def last_lines(output: str) -> str:
+    """For an error message."""
+    return "\n".join(f"  {line[:400]}" for line in redact(output).strip().splitlines()[-8:])
 
 
 def run(

@@ -156,11 +156,7 @@ def _default_cache() -> Path:
 def read_file(path: Path) -> tuple[dict[str, yamlfile.Value], dict[str, Pin]]:
     """The plain settings and the pins of one file."""
     document = yamlfile.read(path)
-    # The format comes first: a later one may have keys that are unknown here.
-    if (stated := document.mapping().get("format")) and stated.text() != str(FORMAT):
-        raise stated.error(
-            f"is {stated.text()!r}, but only {FORMAT} is known", "upgrade llama-build"
-        )
+    yamlfile.refuse_newer(document, FORMAT)
     values = document.mapping((*KEYS, "format", "sources", "release"))
     values.pop("format", None)
     sources = values.pop("sources").mapping() if "sources" in values else {}

@@ -87,7 +87,7 @@ class Workspace:
         return [replace(p, builder=builder, build_image=image or p.build_image) for p in plans]
 
     def plans_with_companions(
-        self, names: Sequence[str], given: Mapping[str, str], defines: Defines
+        self, names: Sequence[str], given: Mapping[str, str], defines: Defines, core: str = "cpu"
     ) -> list[Plan]:
         """Also the wheels that these cannot be installed without; each after what it needs."""
         plans = self.plans(names, given, defines)
@@ -96,7 +96,7 @@ class Workspace:
             known = {option.name for option in self.registry.get(base).options}
             plans += self.plans([base], {k: v for k, v in given.items() if k in known}, defines)
         if any(p.kind == "backend" for p in plans) and not any(p.kind == "core" for p in plans):
-            plans += self.plans(["cpu"], {}, {})
+            plans += self.plans([core], {}, {})
         if any(plan.kind == "core" for plan in plans):
             named = {plan.backend.name for plan in plans}
             required = [b.name for b in self.registry.backends if self.platform in b.default_on]

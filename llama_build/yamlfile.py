@@ -91,6 +91,14 @@ class Value:
         return value
 
 
+def refuse_newer(document: Value, known: int) -> None:
+    """This comes first: a later format may have keys that are unknown here."""
+    if (stated := document.mapping().get("format")) and stated.text() != str(known):
+        raise stated.error(
+            f"is {stated.text()!r}, but only {known} is known", "upgrade llama-build"
+        )
+
+
 def _refuse_bomb(path: Path, root: yaml.Node | None) -> None:
     """Aliases can make a small file stand for a huge or an endless one."""
     pending, count = [(root, 0)], 0

@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import ctypes.util
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from llama_build.errors import InputError, PrerequisiteError
-from llama_build.plugin import Backend, Option, Recipe, Request, Sdk, Setup, Workbench
+from llama_build.plugin import (
+    Backend,
+    Option,
+    Reading,
+    Recipe,
+    Request,
+    Sdk,
+    Setup,
+    Spelling,
+    Workbench,
+)
 
 _MKL = "2025.3.1"
 
@@ -67,6 +78,7 @@ def _recipe(request: Request) -> Recipe:
         defines={source.option("GGML_BLAS", "LLAMA_BLAS"): True, vendor_option: vendor.cmake},
         module="ggml-blas",
         symbol="ggml_backend_blas_reg",
+        cpu_minutes=1,
     )
     if request.toolchain != "llvm":
         return recipe
@@ -96,11 +108,24 @@ def _preflight(request: Request) -> None:
         )
 
 
+def _read(defines: Mapping[str, str]) -> Reading:
+    vendor = defines.get("GGML_BLAS_VENDOR", "Generic")
+    same = {"Generic": "", "Intel10_64lp_seq": "MKL", "Intel10_64_dyn": "MKL", "AOCL": "BLIS"}
+    chosen = same.get(vendor, vendor)
+    places = tuple(name for name in ("BLAS_INCLUDE_DIRS", "BLAS_LIBRARIES") if name in defines)
+    return Reading(
+        options={"vendor": chosen} if chosen else {},
+        used=("GGML_BLAS_VENDOR", *places),
+        kept=places,
+    )
+
+
 BACKEND = Backend(
     name="blas",
     summary="Prompt processing through OpenBLAS, MKL, BLIS or Accelerate",
     recipe=_recipe,
     preflight=_preflight,
+    spelling=Spelling(switches=("GGML_BLAS", "GGML_OPENBLAS"), read=_read),
     options=(
         Option(
             "vendor",

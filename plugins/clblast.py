@@ -3,10 +3,22 @@
 from __future__ import annotations
 
 import ctypes.util
+import re
 from pathlib import Path
 
 from llama_build.errors import InputError, PrerequisiteError
-from llama_build.plugin import Backend, Image, Recipe, Request, Sdk, Setup, Workbench
+from llama_build.plugin import (
+    Backend,
+    Fit,
+    Image,
+    Machine,
+    Recipe,
+    Request,
+    Sdk,
+    Setup,
+    Spelling,
+    Workbench,
+)
 
 _LAST_SOURCE = "0.2.77"
 _DRIVER = "Install your device's OpenCL driver (on Debian: ocl-icd-libopencl1 and an *-opencl-icd)."
@@ -40,6 +52,7 @@ def _recipe(request: Request) -> Recipe:
         ),
         definition="GGML_USE_CLBLAST",
         symbol="ggml_cl_init",
+        cpu_minutes=2,
         sdks=SDKS if fetched else (),
         setup=_setup if fetched else None,
         system_libraries={"libOpenCL.so.1": _DRIVER, **own},
@@ -55,6 +68,18 @@ def _preflight(request: Request) -> None:
         )
 
 
+def _detect(machine: Machine) -> Fit:
+    if not machine.platform.startswith("linux"):
+        return Fit(f"it is not available for {machine.platform}")
+    keep = r"(CL_DEVICE_(NAME|TYPE)|Device (Name|Type)|#PLATFORMS|Number of platforms) +.*"
+    listed = machine.run("clinfo", "--raw", keep=keep)
+    gpus = re.findall(r"(?:_NAME|Name) +(.*)\n.*(?:_TYPE|Type) .*GPU", listed)
+    if not gpus:
+        return Fit("clinfo lists no GPU" if listed else "there is no clinfo to ask", certain=False)
+    old = f"only OpenCL reaches the GPU, and it needs the old source {_LAST_SOURCE}"
+    return Fit(old, rank=20, devices=gpus)
+
+
 BACKEND = Backend(
     name="clblast",
     summary=f"OpenCL devices, on llama-cpp-python {_LAST_SOURCE}",
@@ -64,6 +89,8 @@ BACKEND = Backend(
     layout="bundled",
     source=_LAST_SOURCE,
     image=Image(packages=("ocl-icd-libopencl1", "mesa-opencl-icd")),
+    detect=_detect,
+    spelling=Spelling(switches=("LLAMA_CLBLAST", "GGML_CLBLAST")),
     no_device=_DRIVER,
     device_log=r"selecting device: '(.*)'",
     no_device_log=r"clGetPlatformIDs.* error -1001|any OpenCL devices",

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from llama_build.errors import InputError
-from llama_build.plugin import Backend, Recipe, Request
+from llama_build.plugin import Backend, Fit, Machine, Reading, Recipe, Request, Signature, Spelling
 
 # ggml's x86 switches, each with the CPU features that it makes the compiler use.
 _X86 = {
@@ -29,6 +32,7 @@ def _portable(request: Request) -> Recipe:
     return Recipe(
         defines={request.source.option("GGML_NATIVE", "LLAMA_NATIVE"): False},
         wheel_defines=every_level,
+        cpu_minutes=15,
     )
 
 
@@ -40,10 +44,11 @@ def _native(request: Request) -> Recipe:
         )
     defines = {request.source.option("GGML_NATIVE", "LLAMA_NATIVE"): True}
     features = request.host.cpu_features
+    recipe = Recipe(defines=defines, cpu_minutes=7)
     if not request.source.modular:
-        return Recipe(defines=defines, cpu_features=tuple(sorted(features)))
+        return replace(recipe, cpu_features=tuple(sorted(features)))
     if not request.platform.endswith("x86_64"):
-        return Recipe(defines=defines, cpu_features=tuple(sorted(features & _ARM)))
+        return replace(recipe, cpu_features=tuple(sorted(features & _ARM)))
     # Named switches in place of -march=native: the module can then test a CPU for exactly the
     # instructions that it uses, and refuse it instead of crashing.
     switches = {
@@ -51,18 +56,59 @@ def _native(request: Request) -> Recipe:
         for name, needs in _X86.items()
         if name in request.source.options
     }
-    return Recipe(
-        defines=defines,
+    return replace(
+        recipe,
         wheel_defines={"GGML_NATIVE": False, **switches},
         cpu_features=tuple(need for name, on in switches.items() if on for need in _X86[name]),
     )
 
+
+def _read(defines: Mapping[str, str]) -> Reading | None:
+    if defines.get("GGML_NATIVE") == "ON":
+        return None
+    levels = tuple(name for name in defines if name in _X86 or name == "GGML_CPU_ALL_VARIANTS")
+    return Reading(
+        used=("GGML_NATIVE", *levels),
+        kept=(*levels, *defines.keys() & {"GGML_NATIVE"}),
+        warnings=("llama-build needs no CPU switch: its core has every level.",) if levels else (),
+    )
+
+
+def _detect(machine: Machine) -> Fit:
+    return Fit("no GPU was found", rank=1)
+
+
+_SIGNATURES = (
+    *(
+        Signature(
+            pattern,
+            word=word,
+            cause="It was built for a newer CPU than this one.",
+            fix="llama-build install builds for this CPU; llama-build build, for every CPU.",
+        )
+        for pattern, word in (
+            ("[Ii]llegal (?:hardware )?instruction", "llegal"),
+            (r"\bSIGILL\b(?!\w|\s*[,|=])", "SIGILL"),
+            ("0[xX][cC]000001[dD]", "000001"),
+            ("-1073741795", "1073741795"),
+        )
+    ),
+    Signature(
+        r"libgomp\.so\.1\W{0,3} cannot open shared object file",
+        word="libgomp",
+        cause="The OpenMP runtime is missing, as it is in slim images.",
+        fix="Install libgomp1, or use a wheel that needs none: llama-build install",
+    ),
+)
 
 BACKENDS = [
     Backend(
         name="cpu",
         summary="The portable core, with one module per CPU level",
         recipe=_portable,
+        detect=_detect,
+        spelling=Spelling(read=_read, retired=("GGML_PERF", "GGML_QKK_64", "GGML_K_QUANTS")),
+        signatures=_SIGNATURES,
         layout="core",
         proof={"linux-x86_64": "ran on hardware"},
     ),
@@ -70,6 +116,12 @@ BACKENDS = [
         name="cpu-native",
         summary="The core with one module, for this machine's CPU; quickest to build",
         recipe=_native,
+        detect=lambda _: Fit("`install` builds it in the place of cpu", certain=False),
+        spelling=Spelling(
+            read=lambda defines: (
+                Reading(used=("GGML_NATIVE",)) if defines.get("GGML_NATIVE") == "ON" else None
+            )
+        ),
         layout="core",
         portable=False,
         proof={"linux-x86_64": "ran on hardware"},

@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from llama_build.errors import PrerequisiteError
-from llama_build.plugin import Backend, Option, Recipe, Request
+from llama_build.plugin import (
+    Backend,
+    Fit,
+    Machine,
+    Option,
+    Reading,
+    Recipe,
+    Request,
+    Signature,
+    Spelling,
+)
 
 
 def _macos(text: str) -> str:
@@ -27,6 +38,7 @@ def _recipe(request: Request) -> Recipe:
         module="ggml-metal",
         definition="GGML_USE_METAL",
         symbol="ggml_backend_metal_init",
+        cpu_minutes=1,
     )
 
 
@@ -45,6 +57,30 @@ def _preflight(request: Request) -> None:
         )
 
 
+def _detect(machine: Machine) -> Fit:
+    if machine.platform != "macos-arm64":
+        return Fit("this is no Mac with Apple silicon")
+    if "rosetta" in machine.setting:
+        machine.note("This Python is an Intel program under Rosetta; Metal needs an arm64 one.")
+    chip = machine.run("sysctl", "-in", "machdep.cpu.brand_string", keep=r"Apple [\w ]+")
+    return Fit("every Mac with Apple silicon has Metal", rank=80, devices=[chip or "Apple silicon"])
+
+
+def _read(defines: Mapping[str, str]) -> Reading:
+    target = defines.get("CMAKE_OSX_DEPLOYMENT_TARGET")
+    return Reading(
+        options={"deployment-target": target} if target else {},
+        used=("CMAKE_OSX_DEPLOYMENT_TARGET", "GGML_METAL_EMBED_LIBRARY"),
+    )
+
+
+_ROSETTA = Signature(
+    r"incompatible architecture \(have \W{0,2}(x86_64|arm64)\w*\W{0,2}, need",
+    word="incompatible",
+    cause=r"The library is for \1 and this Python is not: one of them ran under Rosetta.",
+    fix="Use an arm64 Python and terminal (arch -arm64 zsh), then: llama-build install",
+)
+
 BACKEND = Backend(
     name="metal",
     summary="Apple silicon GPUs",
@@ -55,6 +91,9 @@ BACKEND = Backend(
     options=(
         Option("deployment-target", "The oldest macOS to run on", default="13.3", parse=_macos),
     ),
+    detect=_detect,
+    spelling=Spelling(switches=("GGML_METAL",), read=_read),
+    signatures=(_ROSETTA,),
     load_order=20,
     no_device="Virtual machines often have no Metal device; set LLAMA_CPP_BACKEND=cpu there.",
 )

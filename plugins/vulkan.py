@@ -8,7 +8,19 @@ import shutil
 from pathlib import Path
 
 from llama_build.errors import PrerequisiteError
-from llama_build.plugin import Backend, Image, Recipe, Request, Sdk, Setup, Workbench
+from llama_build.plugin import (
+    Backend,
+    Fit,
+    Image,
+    Machine,
+    Recipe,
+    Request,
+    Sdk,
+    Setup,
+    Signature,
+    Spelling,
+    Workbench,
+)
 
 _LOCKS = Path(__file__).with_name("locks")
 # Two prefixes, since spirv-tools and spirv-headers do not always solve together.
@@ -66,6 +78,71 @@ def _preflight(request: Request) -> str | None:
     return f"{compiler} {int(version[1])}"
 
 
+_VENDORS = {
+    "0x8086": ("Intel", "intel"),
+    "0x1002": ("AMD", "radeon|amd"),
+    "0x10de": ("NVIDIA", "nvidia|nouveau"),
+}
+
+
+def _detect(machine: Machine) -> Fit:
+    if not machine.platform.startswith(("linux", "windows", "freebsd")):
+        return Fit(f"it is not available for {machine.platform}")
+    keep = r"^\s*device(Type|Name) *=.*|Found no drivers|ERROR_INCOMPATIBLE_DRIVER"
+    listed = machine.run("vulkaninfo", "--summary", keep=keep)
+    devices = re.findall(r"deviceType *= *(\w+)\ndeviceName *= *(.*)", listed)
+    gpus = [
+        name for kind, name in devices if kind.endswith("_GPU") and not re.search(_SOFTWARE, name)
+    ]
+    if gpus:
+        return Fit("the GPU has a Vulkan driver", rank=50, devices=list(dict.fromkeys(gpus)))
+    # vulkaninfo is seldom installed, but the kernel's cards and the drivers' files say as much.
+    cards = (
+        machine.read(p, r"0x\w+") for p in machine.find("/sys/class/drm/renderD*/device/vendor")
+    )
+    makers = dict(_VENDORS[card] for card in cards if card in _VENDORS)
+    files = " ".join(
+        p for top in ("/usr/share", "/etc") for p in machine.find(f"{top}/vulkan/icd.d/*")
+    )
+    reachable = not listed and machine.find("/dev/dri/renderD*")
+    if served := [
+        f"{name} GPU" for name, driver in makers.items() if reachable and re.search(driver, files)
+    ]:
+        return Fit("a Vulkan driver for the GPU is installed", rank=50, devices=served)
+    if makers:
+        cure = machine.to_install(
+            apt="libvulkan1 mesa-vulkan-drivers", dnf="mesa-vulkan-drivers", pacman="vulkan-driver"
+        )
+        cure += "; give a container --device /dev/dri" * ("container" in machine.setting)
+        return Fit(
+            "no Vulkan driver reaches it",
+            devices=[f"{name} GPU" for name in makers],
+            cure=cure,
+            certain=False,
+        )
+    return Fit(
+        "Vulkan has only a software device" if devices else "no Vulkan device was found",
+        certain=False,
+    )
+
+
+_SOFTWARE = r"(?i)llvmpipe|swiftshader"
+_FETCHES = "llama-build install vulkan fetches it. With pip, install the Vulkan SDK, or"
+_SIGNATURES = (
+    Signature(
+        r"Vulkan_GLSLC_EXECUTABLE-NOTFOUND|Could NOT find Vulkan \(missing:[\w\s]*glslc",
+        word="Vulkan",
+        cause="glslc, the shader compiler, is missing.",
+        fix=f"{_FETCHES} the package glslc.",
+    ),
+    Signature(
+        r"(?<![\w/\\])spirv/unified1/spirv\.hpp",
+        word="unified1",
+        cause="SPIRV-Headers is missing.",
+        fix=f"{_FETCHES} the package spirv-headers.",
+    ),
+)
+
 BACKEND = Backend(
     name="vulkan",
     summary="GPUs of any vendor, through Vulkan",
@@ -78,6 +155,9 @@ BACKEND = Backend(
     ),
     load_order=80,
     no_device=f"{_DRIVER} A software device is used only if GGML_VK_VISIBLE_DEVICES names it.",
-    emulators=r"(?i)llvmpipe|swiftshader",
+    emulators=_SOFTWARE,
+    detect=_detect,
+    spelling=Spelling(switches=("GGML_VULKAN", "GGML_KOMPUTE")),
+    signatures=_SIGNATURES,
     proof={"linux-x86_64": "ran in an emulator (lavapipe)"},
 )

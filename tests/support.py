@@ -15,6 +15,8 @@ import time
 import zipfile
 from pathlib import Path
 
+import yaml
+
 ROOT = Path(__file__).parents[1]
 FAKE = ROOT / "tests/fake"
 COMMAND = [sys.executable, "-m", "llama_build"]
@@ -191,6 +193,16 @@ def served(folder, handler=Files):
             yield server
         finally:
             server.shutdown()
+
+
+def cases(name):
+    return yaml.safe_load((ROOT / f"tests/cases/{name}.yaml").read_text())
+
+
+def nvidia_smi(folder, rows):
+    """Variables under which this machine seems to have these GPUs."""
+    script(folder / "nvidia-smi", f"cat <<'END'\n{rows}\nEND")
+    return {"PATH": f"{folder}:{os.environ['PATH']}"}
 
 
 def wait_until(condition, seconds=120, pause=0.02):

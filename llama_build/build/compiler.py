@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from llama_build import process
+from llama_build import process, registry
+from llama_build.advice import explain
 from llama_build.build import container, environment
 from llama_build.build.log import Follower
 from llama_build.cache import Cache
@@ -93,9 +94,12 @@ def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
         cache.progress.note(f"  log: {log_path}")
         result = process.run(command, cwd=work / "project", env=env, on_line=on_line)
         if result.status:
+            with log_path.open("rb") as stream:
+                known = explain.explain(stream, explain.signatures(registry.discover()))
             raise BuildError(
-                f"building {plan.label} failed:\n{redact(follower.first_error)}",
-                f"read the full log: {log_path}",
+                f"building {plan.label} failed:\n{redact(follower.first_error)}"
+                + "".join(f"\ncause: {finding.cause}" for finding in known),
+                "".join(f"{finding.fix}\n" for finding in known) + f"read the full log: {log_path}",
             )
     [built] = (work / "out").glob("*.whl")
     if missing := wheels.lacks_its_backend(wheels.read(built)):
@@ -146,7 +150,7 @@ def _jobs(plan: Plan, wanted: int | None, cache: Cache) -> int:
             f"Using {count} of {wanted or capacity.cores} jobs: there are {capacity.cores} cores "
             f"and {capacity.memory >> 20} MB, and a job can take {each} MB."
         )
-    if plan.recipe.cpu_minutes:
+    if plan.recipe.cpu_minutes and plan.kind not in ("core", "checks"):
         targets = len({name.rpartition("_")[2] for name in plan.recipe.architectures})
         what = f" for {targets} architecture{'s' * (targets > 1)}" if targets else ""
         cure = " Name only yours with -o arch= to shorten it." if targets else ""

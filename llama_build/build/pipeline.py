@@ -6,11 +6,12 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from llama_build import host
 from llama_build.build import compiler, delivered, environment
+from llama_build.build.result import BuildResult
 from llama_build.errors import InputError, VerificationError
 from llama_build.files import digest, sha256, write_atomic
 from llama_build.plan.model import Plan
@@ -19,18 +20,6 @@ from llama_build.verify import gate
 from llama_build.verify import report as reports
 from llama_build.verify.report import Report
 from llama_build.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class BuildResult:
-    """What `build` made."""
-
-    wheels: tuple[Path, ...]
-    """The core first, and its test programs last."""
-    reports: tuple[Report, ...]
-    """In the same order; empty if the gate was skipped."""
-    install: tuple[str, ...]
-    """Commands that install them."""
 
 
 def build(
@@ -50,7 +39,7 @@ def build(
     # Accelerators first: their own reason for refusing this machine says more than the core's.
     pending = (plan for plan in (*reversed(plans), *tests) if plan.label not in wheels)
     jobs = {plan.label: compiler.prepare(plan, space.settings) for plan in pending}
-    _warn(space, plans)
+    warn(space, plans)
     _make_folder(out)
 
     def made(plan: Plan) -> Path:
@@ -79,7 +68,10 @@ def build(
         wheel, label = made(plan), plan.label
         wheels[label] = target = folder(plan) / wheel.name
         if scope and label in jobs:
-            report = _gate(space, wheel, scope, installed_with(plan), require_device)
+            report = gated(space, wheel, scope, installed_with(plan))
+            if error := refusal([report], require_device):
+                cure = f"{error.cure}\nit was not put in the output folder; it is at {wheel}"
+                raise VerificationError(str(error), cure)
             # The report goes first, so that a wheel is never seen without one.
             results[label] = reports.store(replace(report, path=target))
         if not target.is_file() or sha256(target) != sha256(wheel):
@@ -93,7 +85,7 @@ def build(
     )
 
 
-def _warn(space: Workspace, plans: list[Plan]) -> None:
+def warn(space: Workspace, plans: list[Plan]) -> None:
     for warning in dict.fromkeys(warning for plan in plans for warning in plan.warnings):
         space.cache.progress.warn(warning)
     tools = plans[0].request.toolchain if plans[0].builder == "local" else plans[0].builder
@@ -115,22 +107,24 @@ def _make_folder(out: Path) -> None:
         raise InputError(f"{out} is not writable.", "choose another folder with --out")
 
 
-def _gate(
-    space: Workspace, wheel: Path, scope: gate.Scope, nearby: Sequence[Path], require_device: bool
+def gated(
+    space: Workspace,
+    wheel: Path,
+    scope: gate.Scope,
+    nearby: Sequence[Path],
+    devices: Sequence[str] = (),
 ) -> Report:
-    machine = host.current()
-    together = [sha256(path) for path in nearby]
-    key = digest(scope.key(), together, sorted(machine.cpu_features), sys.version)
-    kept = wheel.with_name(f"report-{key[:16]}.json")
-    report = reports.read(kept, wheel, sha256(wheel))
+    """The gate's report, which is kept until anything that could change it changes."""
+    own, together = sha256(wheel), sorted({sha256(path) for path in nearby})
+    machine = sorted(host.current().cpu_features), sys.version, list(devices)
+    key = digest(own, scope.key(), [other for other in together if other != own], machine)
+    entry = space.cache.path("wheels", "report", key)
+    report = reports.read(entry / "report.json", wheel, own)
     # A failure may have been the machine's, and a missing device may have been plugged in.
     if report is None or report.verdict == "failed" or report.device_missing:
         report = gate.verify(wheel, scope, nearby, space)
-        reports.write(kept, report)
-    if error := refusal([report], require_device):
-        raise VerificationError(
-            str(error), f"{error.cure}\nit was not put in the output folder; it is at {wheel}"
-        )
+        reports.write(entry / "report.json", report)
+    entry.touch()
     return report
 
 

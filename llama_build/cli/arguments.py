@@ -3,84 +3,53 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any, NoReturn
+import sys
+from collections.abc import Sequence
+from typing import Any
 
+from llama_build.cli.parser import Parser, Version, add_backends, command, pair
 from llama_build.errors import InputError
 
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        # An abbreviation that works today would break when a flag is added.
-        super().__init__(
-            allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings
-        )
-        self.set_defaults(parser=self)
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}.", f"{self.prog} --help")
-
-    def _check_value(self, action: argparse.Action, value: Any) -> None:
-        if action.choices is not None and value not in action.choices:
-            raise InputError.unknown(action.dest, value, action.choices)
-
-    def flags(self) -> Iterable[str]:
-        return self._option_string_actions
+_SHELLS = ("sh", "cmd", "powershell")
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(f"llama-build {version('llama-build')}")
-        parser.exit()
-
-
-def _pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals or not name.strip():
-        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
-    return name.strip(), value
-
-
-def _command(group: Any, name: str, handler: str, summary: str, example: str) -> _Parser:
-    parser: _Parser = group.add_parser(
-        name, help=summary, description=summary, epilog=f"example:\n  llama-build {example}"
-    )
-    parser.set_defaults(handler=handler)
-    # Suppressed defaults let these stand on either side of a subcommand.
-    keep = argparse.SUPPRESS
-    parser.add_argument("--json", action="store_true", default=keep, help="print JSON")
-    parser.add_argument("--config", metavar="FILE", default=keep, help="default: llama-build.yaml")
-    return parser
-
-
-def _add_source(parser: _Parser) -> None:
+def _add_source(parser: Parser) -> None:
     parser.add_argument("--source", metavar="NAME|PATH", help="a pin, an sdist or a checkout")
     parser.add_argument("--llama-cpp", metavar="PATH", help="a llama.cpp checkout to swap in")
 
 
-def _add_number(parser: _Parser) -> None:
+def _add_number(parser: Parser) -> None:
     parser.add_argument("--build-number", metavar="N", help="the N of versions and tags")
 
 
-def _add_engine(parser: _Parser) -> None:
+def _add_engine(parser: Parser) -> None:
     parser.add_argument("--engine", help="docker or podman; default: the first that works")
 
 
-def _add_plan(parser: _Parser) -> None:
+def _add_plan(parser: Parser) -> None:
     _add_source(parser)
     parser.add_argument("--platform", help="such as linux-x86_64; default: this machine's")
     parser.add_argument("--toolchain", help="llvm (fetched; the default on Linux) or system")
     _add_number(parser)
     parser.add_argument("--build-image", metavar="IMAGE", help="where cibuildwheel builds")
-    pairs: dict[str, Any] = {"action": "append", "type": _pair, "metavar": "NAME=VALUE"}
+    _add_choices(parser)
+
+
+def _add_choices(parser: Parser, defines: bool = True) -> None:
+    pairs: dict[str, Any] = {"action": "append", "type": pair, "metavar": "NAME=VALUE"}
     parser.add_argument("-o", "--option", dest="options", help="a backend's option", **pairs)
-    parser.add_argument("-D", "--define", dest="defines", help="a raw CMake define", **pairs)
+    if defines:
+        parser.add_argument("-D", "--define", dest="defines", help="a raw CMake define", **pairs)
 
 
-def _add_gate(parser: _Parser) -> None:
+def _add_pasted(parser: Parser) -> None:
+    parser.add_argument("--cmake-args", metavar="TEXT", help="pasted flags, as `translate` takes")
+    parser.add_argument("-j", "--jobs", metavar="N", help="at most this many compile jobs")
+
+
+def _add_gate(parser: Parser) -> None:
     parser.add_argument("--model", metavar="FILE", help="a GGUF model in place of the tiny one")
     parser.add_argument("--full", action="store_true", help="run every kernel test")
     parser.add_argument(
@@ -89,10 +58,10 @@ def _add_gate(parser: _Parser) -> None:
 
 
 def _release_commands(commands: Any) -> None:
-    def command(name: str, summary: str, example: str) -> _Parser:
-        return _command(commands, name, f"releasing.{name}", summary, f"{name} {example}")
+    def add(name: str, summary: str, example: str) -> Parser:
+        return command(commands, name, f"releasing.{name}", summary, f"{name} {example}")
 
-    release = command("release", "Build and publish what llama-build.yaml lists", "--dry-run")
+    release = add("release", "Build and publish what llama-build.yaml lists", "--dry-run")
     for flag, text in {
         "--dry-run": "print what would be built and pushed",
         "--allow-partial": "publish the rest if a backend fails",
@@ -102,20 +71,20 @@ def _release_commands(commands: Any) -> None:
         release.add_argument(flag, action="store_true", help=text)
     release.add_argument("--job", metavar="NAME", help="only build this job of the matrix")
     release.add_argument("-j", "--jobs", metavar="N", help="at most this many compile jobs")
-    matrix = command("matrix", "List a release's jobs, for CI", "--json")
+    matrix = add("matrix", "List a release's jobs, for CI", "--json")
 
-    tags = command("tags", "Print this commit's name, or an image's tags", "--variant server-cpu")
+    tags = add("tags", "Print this commit's name, or an image's tags", "--variant server-cpu")
     tags.add_argument("--variant", dest="variants", action="append", help="such as server-cuda13")
 
-    index = command("index", "Add verified wheels to a static pip index", "wheels --out site")
+    index = add("index", "Add verified wheels to a static pip index", "wheels --out site")
     index.add_argument("wheels", nargs="+", metavar="DIR", help="folders of wheels, or wheels")
     index.add_argument("--out", dest="site", metavar="DIR", required=True, help="the index")
     index.add_argument("--url", help="where it will be served")
     index.add_argument("--files-url", metavar="URL", help="where the wheels will be, if elsewhere")
     index.add_argument("--files", metavar="DIR", help="their folder; default: OUT-files")
 
-    image = command("image", "Make container images from verified wheels", "cuda --kind server")
-    image.add_argument("backends", nargs="*", metavar="BACKEND", help="default: cpu")
+    image = add("image", "Make container images from verified wheels", "cuda --kind server")
+    add_backends(image, "backends", nargs="*", help="default: cpu")
     kinds = ("light", "server")
     image.add_argument("--kind", dest="kinds", action="append", choices=kinds, help="default: both")
     image.add_argument("--wheels", dest="out", metavar="DIR", help="default: wheels")
@@ -132,73 +101,134 @@ def _release_commands(commands: Any) -> None:
     for parser in (release, image):
         _add_engine(parser)
 
-    diff = command("diff", "Compare two wheels or two sources, as Markdown", "0.2.37 0.2.39")
+    diff = add("diff", "Compare two wheels or two sources, as Markdown", "0.2.37 0.2.39")
     for name in ("old", "new"):
         diff.add_argument(name, help="a wheel, a release, a pin, an sdist or a checkout")
-    command("schema", "Print the JSON schema of llama-build.yaml", "> llama-build.schema.json")
+    add("schema", "Print the JSON schema of llama-build.yaml", "> llama-build.schema.json")
 
 
-def _parser() -> _Parser:
-    top = _Parser(prog="llama-build", description="Builds verified llama-cpp-python wheels.")
-    top.add_argument("--version", action=_Version, nargs=0, help="print the version")
+def _machine_commands(commands: Any) -> None:
+    def add(name: str, summary: str, example: str) -> Parser:
+        module = "installing" if name == "install" else "helping"
+        return command(commands, name, f"{module}.{name}", summary, f"{name} {example}")
+
+    install = add(
+        "install", "Put the right build for this machine into an environment", "--dry-run"
+    )
+    add_backends(install, "backends", nargs="*", help="default: what `detect` chooses")
+    install.add_argument("--index", metavar="URL", help="an index to take wheels from")
+    install.add_argument(
+        "--wheels", dest="out", metavar="DIR", help="a folder too; default: wheels"
+    )
+    install.add_argument("--installer", choices=("pip", "uv"), help="default: pip, if it is there")
+    install.add_argument("--dry-run", action="store_true", help="print the plan, and how to pin it")
+    _add_pasted(install)
+
+    detect = add("detect", "Show what a machine has, and which backend suits it", "--save gpu.yaml")
+    detect.add_argument("--save", metavar="FILE", help="record what was read")
+    detect.add_argument("--from", dest="snapshot", metavar="FILE", help="replay such a record")
+
+    doctor = add("doctor", "Check this machine, and the installed llama-cpp-python", "cuda")
+    add_backends(doctor, "backend", nargs="?", help="default: what `detect` chooses")
+    for parser in (install, doctor):
+        parser.add_argument("--python", metavar="PATH", help="default: the active environment")
+        parser.add_argument("--toolchain", help="llvm (fetched; the default on Linux) or system")
+        _add_source(parser)
+        _add_choices(parser, defines=parser is install)
+
+    translate = add("translate", "Give today's form of pasted build flags", "'-DLLAMA_CUBLAS=on'")
+    translate.add_argument("text", nargs="*", metavar="TEXT", help="default: standard input")
+    translate.add_argument("--shell", choices=_SHELLS, default="sh", help="default: sh")
+    translate.add_argument("--source", metavar="NAME|PATH", help="the source to give names for")
+
+    explain = add("explain", "Give the cause and the cure of a failure in a log", "build.log")
+    explain.add_argument(
+        "log", nargs="?", default="-", metavar="LOG", help="default: standard input"
+    )
+
+    completion = add("completion", "Print the shell code that completes commands", "bash")
+    completion.add_argument("shell", choices=("bash", "zsh", "fish", "powershell"))
+
+
+def _parser() -> Parser:
+    top = Parser(prog="llama-build", description="Builds verified llama-cpp-python wheels.")
+    top.add_argument("--version", action=Version, nargs=0, help="print the version")
     top.set_defaults(json=False, config=None)
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
-    _command(commands, "backends", "backends", "List the backends and their options", "backends")
+    _machine_commands(commands)
+    command(commands, "backends", "backends", "List the backends and their options", "backends")
 
     summary = "Print the CMake arguments that turn a backend on"
-    flags = _command(commands, "flags", "flags", summary, "flags vulkan --shell powershell")
-    flags.add_argument("backend")
+    flags = command(commands, "flags", "flags", summary, "flags vulkan --shell powershell")
+    add_backends(flags, "backend")
     _add_plan(flags)
-    flags.add_argument(
-        "--shell", choices=("sh", "cmd", "powershell"), help="print the line that sets CMAKE_ARGS"
-    )
+    flags.add_argument("--shell", choices=_SHELLS, help="print the line that sets CMAKE_ARGS")
 
-    build = _command(commands, "build", "build", "Build and verify wheels", "build cpu vulkan")
-    build.add_argument("backends", nargs="*", metavar="BACKEND", help="default: cpu")
+    build = command(commands, "build", "build", "Build and verify wheels", "build cpu vulkan")
+    add_backends(build, "backends", nargs="*", help="default: cpu")
     _add_plan(build)
     build.add_argument("--out", metavar="DIR", help="default: wheels")
-    build.add_argument("-j", "--jobs", metavar="N", help="at most this many compile jobs")
+    _add_pasted(build)
+    build.add_argument("--for", dest="snapshot", metavar="FILE", help="for this `detect --save`")
     build.add_argument("--no-verify", action="store_true", help="skip the gate; use unverified/")
     build.add_argument("--with", dest="builder", metavar="TOOL", help="local or cibuildwheel")
     _add_engine(build)
     _add_gate(build)
 
     summary = "Write one wheel's project, for pip wheel or cibuildwheel"
-    stage = _command(commands, "stage", "stage", summary, "stage cpu --out project")
-    stage.add_argument("backend")
+    stage = command(commands, "stage", "stage", summary, "stage cpu --out project")
+    add_backends(stage, "backend")
     stage.add_argument("--out", metavar="DIR", required=True)
     _add_plan(stage)
 
-    verify = _command(commands, "verify", "verify", "Run the gate on wheels", "verify wheels/*.whl")
+    verify = command(commands, "verify", "verify", "Run the gate on wheels", "verify wheels/*.whl")
     verify.add_argument("wheels", nargs="+", metavar="WHEEL")
     verify.add_argument("--only", action="append", metavar="CHECK", help="run just this check")
     _add_gate(verify)
 
     _release_commands(commands)
 
-    source = _command(commands, "source", "source_list", "List, pin or export sources", "source")
+    source = command(commands, "source", "source_list", "List, pin or export sources", "source")
     actions = source.add_subparsers(dest="action", metavar="ACTION")
-    _command(actions, "list", "source_list", "List the pinned sources", "source list")
-    pin = _command(actions, "pin", "source_pin", "Pin a release", "source pin 0.3.36")
+    command(actions, "list", "source_list", "List the pinned sources", "source list")
+    pin = command(actions, "pin", "source_pin", "Pin a release", "source pin 0.3.36")
     pin.add_argument("version", help="a release, or `latest`")
     pin.add_argument("--default", action="store_true", help="also make it the source to build")
     summary = "Write a small archive that builds with no download of the source"
-    export = _command(actions, "export", "source_export", summary, "source export --out s.tar.gz")
+    export = command(actions, "export", "source_export", summary, "source export --out s.tar.gz")
     _add_source(export)
     export.add_argument("--out", metavar="FILE", help="a file or a folder; default: this folder")
 
-    cache = _command(commands, "cache", "cache_show", "Show or prune the cache", "cache")
+    cache = command(commands, "cache", "cache_show", "Show or prune the cache", "cache")
     actions = cache.add_subparsers(dest="action", metavar="ACTION")
-    _command(actions, "show", "cache_show", "Show what the cache holds", "cache show")
-    prune = _command(actions, "prune", "cache_prune", "Remove unused entries", "cache prune --all")
+    command(actions, "show", "cache_show", "Show what the cache holds", "cache show")
+    prune = command(actions, "prune", "cache_prune", "Remove unused entries", "cache prune --all")
     prune.add_argument("--days", type=float, default=30, help="unused for this long; default: 30")
     prune.add_argument("--all", action="store_const", const=0, dest="days", help="everything")
     return top
 
 
+def _guarded(words: Sequence[str]) -> list[str]:
+    """Pasted flags begin with a hyphen, and argparse would take them for ours."""
+    found: list[str] = []
+    for word in words:
+        if found[-1:] == ["--cmake-args"]:
+            found[-1] += f"={word}"
+        elif found[:1] == ["translate"] and re.match(r"-[A-Za-gi-z]|--config-s|--\S* ", word):
+            found.append(f" {word}")
+        else:
+            found.append(word)
+    return found
+
+
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    arguments, rest = _parser().parse_known_args(argv)
+    parser = _parser()
+    if "_ARGCOMPLETE" in os.environ:
+        from argcomplete.finders import CompletionFinder
+
+        CompletionFinder()(parser)
+    arguments, rest = parser.parse_known_args(_guarded(sys.argv[1:] if argv is None else argv))
     for word in rest:
         if word.startswith("-"):
             raise InputError.unknown("flag", re.sub("=.*", "", word), arguments.parser.flags())

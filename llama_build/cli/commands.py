@@ -9,9 +9,9 @@ from dataclasses import asdict
 from typing import Any
 
 from llama_build import api, settings
-from llama_build.build.pipeline import refusal
 from llama_build.cli import render
-from llama_build.cli.shared import dump
+from llama_build.cli.shared import detected, dump, opened, requested
+from llama_build.errors import InputError
 from llama_build.plan import shell
 from llama_build.verify.report import as_json
 
@@ -61,7 +61,30 @@ def stage(arguments: Namespace) -> None:
     print(json.dumps({"path": str(folder)}) if arguments.json else folder)
 
 
+def _settle(arguments: Namespace) -> None:
+    """Turns --cmake-args and --for into the plain arguments that they stand for."""
+    from llama_build.install.decide import choose
+
+    with opened(arguments) as space:
+        asked = requested(arguments, space)
+        if arguments.snapshot:
+            found = detected(space, arguments.snapshot)
+            platform = found.machine.platform
+            if arguments.platform not in (None, platform):
+                raise InputError(f"that machine is {platform}.", "leave --platform out")
+            chosen = choose(space, found, asked.backends, "build")
+            asked.backends, arguments.platform = [backend.name for backend in chosen], platform
+            asked.options = {
+                k: v for b in chosen for k, v in found.options_for(b).items()
+            } | asked.options
+            space.cache.progress.note(f"For that machine: {asked.command()} --platform {platform}")
+    arguments.backends = asked.backends
+    arguments.options, arguments.defines = asked.options.items(), asked.extra.items()
+
+
 def build(arguments: Namespace) -> None:
+    if arguments.snapshot or arguments.cmake_args is not None:
+        _settle(arguments)
     result = api.build(
         *arguments.backends,
         out=arguments.out,
@@ -79,6 +102,8 @@ def build(arguments: Namespace) -> None:
 
 
 def verify(arguments: Namespace) -> None:
+    from llama_build.build.pipeline import refusal
+
     reports = api.verify(
         *arguments.wheels,
         only=[name for names in arguments.only or () for name in names.split(",")],

@@ -7,9 +7,12 @@ import time
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from llama_build import api
 from llama_build.plugin import PLATFORMS, Backend
+
+if TYPE_CHECKING:
+    from llama_build import api
 
 
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> None:

@@ -66,12 +66,16 @@ def as_text(value: str | bool) -> str:
     return "ON" if word in _TRUE else "OFF" if word in _FALSE else str(value)
 
 
+def define_names(source: Source) -> set[str]:
+    # Beyond its options, a source reads names that are not llama.cpp's own, like GPU_TARGETS.
+    variables = source.variables
+    foreign = [n for n in variables.read if not re.match(r"(GGML|LLAMA|CMAKE|WHEEL)_", n)]
+    return {*variables.options, *foreign, *_CMAKE}
+
+
 def checked(defines: Defines, source: Source) -> dict[str, str]:
     """`defines` as text, with booleans as ON and OFF. One that the source lacks is an error."""
-    variables = source.variables
-    # Beyond its options, a source reads names that are not llama.cpp's own, like GPU_TARGETS.
-    foreign = [n for n in variables.read if not re.match(r"(GGML|LLAMA|CMAKE|WHEEL)_", n)]
-    valid = {*variables.options, *foreign, *_CMAKE}
+    variables, valid = source.variables, define_names(source)
     where = f"in llama-cpp-python {source.provenance.version}"
     result = {}
     for typed, value in defines.items():

@@ -84,7 +84,7 @@ def checks_for(core: Plan) -> Plan:
     """The wheel of test programs that goes with `core`."""
     summary = "Test programs that verify llama-cpp-python wheels"
     project = metadata.companion(manifest.CHECKS, summary, core.source, core.version)
-    recipe = Recipe(defines={}, job_memory_mb=1500)
+    recipe = Recipe(defines={}, job_memory_mb=1500, cpu_minutes=2)
     # It has no CPU module, so the portable and the native core share it.
     backend = replace(core.backend, name="cpu", aliases=(), portable=True, preflight=None)
     checks = _assemble("checks", backend, core.request, recipe, core.source, {}, project)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import ssl
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,24 @@ from llama_build.errors import FetchError, InputError
 from llama_build.indexes import pip_config
 from llama_build.progress import Progress, redact
 
+Session = Any  # unearth's own client does not quite fit its protocol.
+
 PROJECT = "llama-cpp-python"
 _CURE = "check the network and `pip config list`, or pass a downloaded sdist with --source FILE"
+
+
+@contextmanager
+def client(config: Mapping[str, str], indexes: list[str]) -> Iterator[Session]:
+    """With pip's certificates and proxy, and the logins for these indexes."""
+    with PyPIClient(
+        trusted_hosts=config.get("trusted-host", "").split(),
+        verify=ssl.create_default_context(cafile=config["cert"]) if "cert" in config else True,
+        timeout=float(config.get("timeout", config.get("default-timeout", 30))),
+        proxy=config.get("proxy") or None,
+        follow_redirects=True,
+    ) as session:
+        session.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
+        yield session
 
 
 @contextmanager
@@ -35,15 +51,7 @@ def _finder() -> Iterator[PackageFinder]:
     elif not links:
         raise FetchError(f"{PROJECT} is not cached, and pip is set to use no index.", _CURE)
     try:
-        with PyPIClient(
-            trusted_hosts=config.get("trusted-host", "").split(),
-            verify=ssl.create_default_context(cafile=config["cert"]) if "cert" in config else True,
-            timeout=float(config.get("timeout", config.get("default-timeout", 30))),
-            proxy=config.get("proxy") or None,
-            follow_redirects=True,
-        ) as client:
-            client.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
-            session: Any = client  # unearth's own client does not quite fit its protocol.
+        with client(config, indexes) as session:
             yield PackageFinder(session, index_urls=indexes, find_links=links, no_binary=[":all:"])
     except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
         reason = redact(str(error).partition("\n")[0]) or type(error).__name__
@@ -59,7 +67,7 @@ def _find(finder: PackageFinder, version: str, sha256: str) -> Link:
     if not links:
         error = InputError.unknown("release", version, {str(r.version) for r in releases})
         raise FetchError(f"the index has no {PROJECT} {version}.", _CURE) if sha256 else error
-    return max(links, key=lambda link: _listed_hash(link) == sha256)
+    return max(links, key=lambda link: listed_hash(link) == sha256)
 
 
 def latest() -> str:
@@ -71,26 +79,36 @@ def latest() -> str:
     return str(max(final))
 
 
-def _listed_hash(link: Link) -> str:
+def listed_hash(link: Link) -> str:
     return "".join((link.hash_option or {}).get("sha256", [])[:1])
+
+
+def save(session: Session, link: Link, target: Path, progress: Progress, title: str) -> str:
+    """Returns the file's sha256."""
+    hasher = hashlib.sha256()
+    with (
+        progress.step(f"Downloading {title}", "MB") as advance,
+        session.get_stream(link.normalized) as response,
+        target.open("wb") as file,
+    ):
+        response.raise_for_status()
+        size = int(response.headers.get("Content-Length", 0))
+        for chunk in response.iter_bytes(1 << 20):
+            hasher.update(chunk)
+            file.write(chunk)
+            advance(file.tell() >> 20, max(size, file.tell()) >> 20)
+    return hasher.hexdigest()
 
 
 def download(version: str, sha256: str, target: Path, progress: Progress) -> str:
     """Saves a release as `target` and returns its hash: `sha256` if given, else the index's."""
-    hasher = hashlib.sha256()
-    with _finder() as finder, progress.step(f"Downloading {PROJECT} {version}", "MB") as advance:
+    with _finder() as finder:
         link = _find(finder, version, sha256)
-        with finder.session.get_stream(link.normalized) as response, target.open("wb") as file:
-            response.raise_for_status()
-            size = int(response.headers.get("Content-Length", 0))
-            for chunk in response.iter_bytes(1 << 20):
-                hasher.update(chunk)
-                file.write(chunk)
-                advance(file.tell() >> 20, max(size, file.tell()) >> 20)
-    expected = sha256 or _listed_hash(link)
-    if expected and hasher.hexdigest() != expected:
+        found = save(finder.session, link, target, progress, f"{PROJECT} {version}")
+    expected = sha256 or listed_hash(link)
+    if expected and found != expected:
         raise FetchError(
-            f"{link.filename} has sha256 {hasher.hexdigest()}, not {expected}; nothing was kept.",
+            f"{link.filename} has sha256 {found}, not {expected}; nothing was kept.",
             "run it again in case the download was cut; otherwise the index or the pin is wrong",
         )
-    return hasher.hexdigest()
+    return found

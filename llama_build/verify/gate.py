@@ -40,6 +40,8 @@ class Scope:
     only: tuple[str, ...] = ()
     model: Path | None = None
     full: bool = False
+    python: Path | None = None
+    """An environment that has the wheel already, in place of a clean one."""
 
     def __post_init__(self) -> None:
         for name in self.only:
@@ -163,7 +165,9 @@ class _Run:
                 channel = self.space.settings.conda_channel
                 python = emulator.create(self.scratch / "env", files, channel, self.space.cache)
             else:
-                python = (str(environment.create(self.scratch / "env", files)),)
+                python = (
+                    str(self.scope.python or environment.create(self.scratch / "env", files)),
+                )
         except Damaged as error:
             raise Failed(f"installing it with its core and test programs: {error}") from None
         subject = replace(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -17,7 +18,7 @@ from llama_build.plugin import Option, Recipe, Request, Sdk, Setup, Workbench
 from . import arch, limits, toolkit
 
 _HERE = Path(__file__).parent
-_MINUTES_PER_ARCHITECTURE = 70
+_MINUTES_PER_ARCHITECTURE = 60
 CONTAINER_ENV = {"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "compute,utility"}
 
 
@@ -223,7 +224,20 @@ def preflight(flavour: Flavour, request: Request) -> str:
             f"llama-build build {flavour.name} -o host-compiler=g++-{allowed.newest_gcc}"
             + (f"\nor let it fetch both: llama-build build {flavour.name}" if fetched else ""),
         )
+    if request.toolchain != "llvm":
+        _check_glibc(flavour, version)
     return f"{nvcc} {version} {given} {family} {number} {request.options.get('sysroot')}"
+
+
+def _check_glibc(flavour: Flavour, toolkit: limits.Version) -> None:
+    library, number = platform.libc_ver()
+    newest = limits.newest_glibc(toolkit)
+    if library == "glibc" and newest and tuple(map(int, number.split(".")[:2])) > newest:
+        raise PrerequisiteError(
+            f"glibc {number} declares functions that clash with the headers of CUDA "
+            f"{limits.dotted(toolkit)}, which takes up to {limits.dotted(newest)}.",
+            f"llama-build build {flavour.name} --toolchain llvm, which brings an older one",
+        )
 
 
 def _nvcc_version(flavour: Flavour, nvcc: str) -> limits.Version:

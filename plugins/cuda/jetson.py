@@ -10,7 +10,7 @@ from pathlib import Path
 from llama_build.errors import InputError, PrerequisiteError
 from llama_build.plugin import Backend, Image, Option, Recipe, Request
 
-from . import common, fatbin, limits, toolkit
+from . import common, detect, fatbin, history, limits, toolkit
 
 _RELEASE_FILE = Path("/etc/nv_tegra_release")
 _OLD_SOURCE = "0.2.77"
@@ -20,8 +20,6 @@ _CURE = "Install JetPack's CUDA (apt install nvidia-jetpack); give a container -
 @dataclass(frozen=True)
 class _JetPack:
     number: int
-    releases: tuple[int, ...]
-    """Of Linux for Tegra."""
     glibc: str
     cuda: limits.Version
     chips: str
@@ -35,24 +33,24 @@ class _JetPack:
             version=self.cuda,
             fetched=self.fetched,
             default_arch=",".join(f"{chip}-real" for chip in self.chips.split(",")),
-            minimum_driver=f"L4T R{self.releases[0]}",
+            minimum_driver=f"L4T R{limits.JETPACKS[self.number][0]}",
             driver_cure=_CURE,
             device_nvcc="/usr/local/cuda/bin/nvcc",
         )
 
 
 _JETPACKS = (
-    _JetPack(4, (32,), "2.27", (10, 2), "53,62,72", "Nano, TX1, TX2 and Xavier"),
-    _JetPack(5, (34, 35), "2.31", (11, 4), "72,87", "Xavier and Orin"),
-    _JetPack(6, (36,), "2.35", (12, 6), "87", "Orin", toolkit.CUDA_12_6),
-    _JetPack(7, (38, 39), "2.39", (13, 0), "87,110", "Orin and Thor", toolkit.CUDA_13_0),
+    _JetPack(4, "2.27", (10, 2), "53,62,72", "Nano, TX1, TX2 and Xavier"),
+    _JetPack(5, "2.31", (11, 4), "72,87", "Xavier and Orin"),
+    _JetPack(6, "2.35", (12, 6), "87", "Orin", toolkit.CUDA_12_6),
+    _JetPack(7, "2.39", (13, 0), "87,110", "Orin and Thor", toolkit.CUDA_13_0),
 )
 
 
 def _installed() -> str | None:
     text = _RELEASE_FILE.read_text("latin-1") if _RELEASE_FILE.is_file() else ""
     release = int(match[1]) if (match := re.search(r"\bR(\d+)", text)) else 0
-    return next((pack.flavour.name for pack in _JETPACKS if release in pack.releases), None)
+    return detect.jetpack(release) or None
 
 
 def _recipe(pack: _JetPack, request: Request) -> Recipe:
@@ -137,6 +135,8 @@ def _backend(pack: _JetPack) -> Backend:
         source=_OLD_SOURCE if old else "",
         read_architectures=fatbin.architectures,
         image=_image(pack),
+        detect=functools.partial(detect.jetson, pack.flavour),
+        spelling=history.spelling(pack.flavour),
         load_order=10,
         no_device="Add your user to the video group; give a container --runtime nvidia.",
         no_device_log="failed to initialize CUDA",

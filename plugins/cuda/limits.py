@@ -52,9 +52,17 @@ ARCHITECTURES: dict[int, tuple[str, Version]] = {
     121: ("GB10", (12, 9)),
 }
 
+# Each JetPack's releases of Linux for Tegra.
+JETPACKS = {4: (32,), 5: (34, 35), 6: (36,), 7: (38, 39)}
+
 
 def compilers(toolkit: Version) -> Limits:
     return _COMPILERS[max(release for release in _COMPILERS if release <= max(toolkit, (10, 2)))]
+
+
+def newest_glibc(toolkit: Version) -> Version | None:
+    """2.41 added cospi and 2.42 rsqrt, which these toolkits declare in another way."""
+    return (2, 40) if toolkit < (13, 0) else (2, 41) if toolkit < (13, 2) else None
 
 
 def oldest_architecture(toolkit: Version) -> int:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from llama_build.plugin import Backend, Image, Recipe, Request
 
-from . import common, fatbin, limits, toolkit
+from . import common, detect, fatbin, history, limits, signatures, toolkit
 
 # Machine code for each common card, since a container would compile PTX anew at every start and
 # an older driver refuses it. PTX for 90 serves cards that come later.
@@ -68,6 +68,9 @@ def _backend(flavour: common.Flavour, aliases: tuple[str, ...], proof: dict[str,
             "linux-x86_64": f"pytorch/manylinux2_28-builder:cuda{release}",
             "linux-aarch64": f"pytorch/manylinuxaarch64-builder:cuda{release}",
         },
+        detect=functools.partial(detect.server, flavour),
+        spelling=history.spelling(flavour),
+        signatures=signatures.SIGNATURES,
         load_order=10,
         no_device="Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES shows it.",
         no_device_log="failed to initialize CUDA",

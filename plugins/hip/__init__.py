@@ -7,7 +7,7 @@ import functools
 from llama_build.errors import PrerequisiteError
 from llama_build.plugin import Backend, Image, Option, Recipe, Request, Setup, Workbench
 
-from . import rocm, targets
+from . import detect, history, rocm, targets
 
 _MINUTES_PER_TARGET = 30
 _CURE = "Install ROCm {major} with hipBLAS, and set ROCM_PATH if it is not in /opt/rocm."
@@ -120,6 +120,9 @@ def _backend(major: int, uma: bool, *aliases: str) -> Backend:
             base=f"rocm/dev-ubuntu-24.04:{_RELEASES[major]}-complete", packages=("python3",)
         ),
         build_images={"linux-x86_64": f"pytorch/manylinux2_28-builder:rocm{_RELEASES[major]}"},
+        detect=functools.partial(detect.fit, name),
+        spelling=history.spelling(major, uma),
+        signatures=history.SIGNATURES,
         load_order=15,
         no_device="Add your user to the render group; give a container /dev/kfd and /dev/dri.",
         no_device_log="failed to initialize ROCm|no ROCm-capable device|No HIP-capable device",

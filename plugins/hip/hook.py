@@ -40,9 +40,16 @@ def chips(topology: Path) -> list[str]:
             continue
         match = re.search(r"^gfx_target_version ([1-9]\d*)$", properties, re.MULTILINE)
         if match:
-            number = int(match[1])
-            found.append(f"gfx{number // 10000}{number // 100 % 100}{number % 100:x}")
+            found.append(target_name(int(match[1])))
     return found
+
+
+def target_name(number: int) -> str:
+    return f"gfx{number // 10000}{number // 100 % 100}{number % 100:x}"
+
+
+def override_for(name: str) -> str:
+    return f"{name[3:-2]}.{name[-2]}.{int(name[-1], 16)}"
 
 
 def visible(gpus: list[str], environ: dict[str, str]) -> list[str]:
@@ -78,8 +85,7 @@ def decide(
         stand_ins = {data["stand_ins"].get(gpu, gpu) for gpu in gpus}
         if len(stand_ins) > 1 or not stand_ins <= usable:
             return {}, _uncovered(manifest, lacking[0], rocblas), ""
-        name = stand_ins.pop()
-        variables[_OVERRIDE] = f"{name[3:-2]}.{name[-2]}.{int(name[-1], 16)}"
+        variables[_OVERRIDE] = override_for(stand_ins.pop())
     if data["uma"] and _UNIFIED not in environ:
         variables[_UNIFIED] = "1"
         discrete = [gpu for gpu in gpus if gpu not in data["apus"]]

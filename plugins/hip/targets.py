@@ -16,6 +16,7 @@ APUS = (
     *("gfx902", "gfx909", "gfx90c", "gfx1013", "gfx1033", "gfx1035", "gfx1036"),
     *("gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"),
 )
+KNOWN = (*_DISCRETE, *APUS)
 # For a chip that rocBLAS or the wheel may lack, one of its family whose code it can run.
 STAND_INS = {
     **dict.fromkeys(("gfx902", "gfx909", "gfx90c"), "gfx900"),
@@ -30,11 +31,10 @@ DEFAULT = {6: ("gfx906", *_COMMON, *_RECENT), 7: (*_COMMON, "gfx950", *_RECENT)}
 
 
 def parse(text: str) -> tuple[str, ...]:
-    known = (*_DISCRETE, *APUS)
     names = re.findall(r"[^\s,;]+", text.lower())
     for name in names:
-        if name not in known:
-            [nearest] = difflib.get_close_matches(name, known, 1, 0)
+        if name not in KNOWN:
+            [nearest] = difflib.get_close_matches(name, KNOWN, 1, 0)
             raise ValueError(f"there is no target {name}; did you mean {nearest}")
     return tuple(dict.fromkeys(names))
 

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from llama_build import indexes
 from llama_build.cache import Cache
-from llama_build.engine import ARCHITECTURES, Engine, last_lines
+from llama_build.engine import ARCHITECTURES, Engine
 from llama_build.errors import FetchError, InputError, PrerequisiteError
 from llama_build.files import digest, digest_files, remove, walk
+from llama_build.process import last_lines
 from llama_build.release import shelf
 from llama_build.release.identity import Identity
 from llama_build.release.image import model, trial

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from llama_build import process
-from llama_build.engine import Engine, last_lines
+from llama_build.engine import Engine
 from llama_build.errors import FetchError, PrerequisiteError
+from llama_build.process import last_lines
 
 _ABSENT = re.compile(r"(?i)(manifest|name)[ _]unknown|: not found$|no such manifest", re.MULTILINE)
 

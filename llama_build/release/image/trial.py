@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from llama_build.engine import ARCHITECTURES, Engine, last_lines
+from llama_build.engine import ARCHITECTURES, Engine
 from llama_build.errors import VerificationError
+from llama_build.process import last_lines
 from llama_build.release.image.model import Variant
 from llama_build.release.shelf import Entry
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from llama_build import indexes, manifest
 from llama_build.cache import Cache
-from llama_build.engine import last_lines
 from llama_build.errors import FetchError
+from llama_build.process import last_lines
 from llama_build.release import shelf
 from llama_build.release.shelf import Entry, Shelf
 

@@ -1,7 +1,4 @@
-"""The plugin API: all that a backend needs to describe itself. See docs/plugins.md.
-
-It imports only the standard library, so that listing backends is fast and works uninstalled.
-"""
+"""How a backend is built, packed and verified."""
 
 from __future__ import annotations
 
@@ -12,21 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from llama_build.errors import InputError
-
-__all__ = [
-    "PLATFORMS",
-    "Backend",
-    "Compiler",
-    "Host",
-    "Image",
-    "Option",
-    "Recipe",
-    "Request",
-    "Sdk",
-    "Setup",
-    "SourceFacts",
-    "Workbench",
-]
+from llama_build.plugin._helping import Fit, Machine, Signature, Spelling
 
 PLATFORMS = ("linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-arm64", "macos-x86_64")
 
@@ -177,7 +160,7 @@ class Recipe:
     glibc: str = ""
     """The oldest glibc to install on, where that is not manylinux_2_28's."""
     cpu_minutes: float = 0
-    """Roughly how long the compile takes on one core, if that is worth a warning."""
+    """Roughly how long a first compile takes on one core."""
     job_memory_mb: int = 1000
     """The peak memory of one compile job."""
 
@@ -240,6 +223,11 @@ class Backend:
 
     read_architectures: Callable[[Path], set[str]] | None = None
     """Lists the device code in a library, so that the audit need not trust the manifest."""
+
+    detect: Callable[[Machine], Fit] | None = None
+    """Looks for its device. It must ask only the `Machine`, which may be a snapshot."""
+    spelling: Spelling = field(default_factory=Spelling)
+    signatures: tuple[Signature, ...] = ()
 
     image: Image = field(default_factory=Image)
     build_images: Mapping[str, str] = field(default_factory=dict)

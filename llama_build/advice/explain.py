@@ -1,0 +1,92 @@
+"""Finds known failures in a log of any size."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from llama_build.advice.signatures import GENERAL
+from llama_build.plugin import Signature
+from llama_build.progress import redact
+from llama_build.registry import Registry
+
+_BLOCK = 1 << 16
+_OVERLAP = 1500  # More than any one message, with its wrapping and prefixes.
+_COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B)")
+_TIME = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+# What CI, Docker, Compose, pip and uv put before each line.
+_PREFIX = re.compile(
+    rf"\n(?:[^\t\n]{{1,80}}\t[^\t\n]{{1,80}}\t(?=\d{{4}}-))?"
+    rf"(?:[ \t]*(?:\[?{_TIME}\]?|#\d+|\d+\.\d+(?=\s)|[\w.-]{{1,60}} +\|(?= )|[│|>]|=> ?#?))+"
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    fix: str
+    line: str
+    line_number: int
+
+
+def signatures(registry: Registry) -> list[Signature]:
+    own = (signature for backend in registry.backends for signature in backend.signatures)
+    return list(dict.fromkeys([*own, *GENERAL]))
+
+
+def blocks(stream: IO[bytes]) -> Iterator[str]:
+    """PowerShell writes UTF-16, and a pipe can lose its mark."""
+    chunk = stream.read(_BLOCK)
+    odd, even = chunk[1:200:2], chunk[:200:2]
+    if chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif max(odd.count(0), even.count(0)) > len(even) / 2:
+        encoding = "utf-16-le" if odd.count(0) > even.count(0) else "utf-16-be"
+    else:
+        encoding = "utf-8-sig"
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    while chunk:
+        yield decoder.decode(chunk)
+        chunk = stream.read(_BLOCK)
+
+
+def explain(stream: IO[bytes], known: Iterable[Signature]) -> list[Finding]:
+    """The first sign of each failure, in the log's order."""
+    pending = {each: re.compile(each.pattern.replace(" ", r"\s+")) for each in known}
+    found: dict[str, Finding] = {}
+    parts, carried, first_line = blocks(stream), "\n", 0
+    block = next(parts, None)
+    while block is not None:
+        text, block = carried + block, next(parts, None)
+        plain = _COLOUR.sub("", text) if "\x1b" in text else text
+        if likely := [each for each in pending if each.word in plain]:
+            plain = _PREFIX.sub("\n", plain)
+        for signature in likely:
+            match = pending[signature].search(plain)
+            # One at the very end may be cut short, and will be seen again in the next block.
+            if match and (block is None or match.end() < len(plain) - 100):
+                finding = _finding(signature, match, first_line)
+                found.setdefault(finding.cause, finding)
+                del pending[signature]
+        cut = max(len(text) - _OVERLAP, 0)
+        cut = max(text.rfind("\n", max(cut - _OVERLAP, 0), cut), cut - _OVERLAP, 0)
+        carried, first_line = text[cut:], first_line + text.count("\n", 0, cut)
+    return sorted(found.values(), key=lambda finding: finding.line_number)
+
+
+def _finding(signature: Signature, match: re.Match[str], first_line: int) -> Finding:
+    text, start, end = match.string, match.start(), match.end()
+    before = re.split(r"[\r\n]", text[max(start - 2000, 0) : start])[-1]
+    after = re.split(r"[\r\n]", text[end : end + 2000])[0]
+    # Secrets are hidden before the line is cut, which could leave half a URL.
+    line = " ".join(f"{redact(before)[-200:]}{match[0]}{redact(after)[:200]}".split())
+    fix = signature.fix(match) if callable(signature.fix) else match.expand(signature.fix)
+    return Finding(
+        cause=match.expand(signature.cause),
+        fix=fix,
+        line="".join(filter(str.isprintable, redact(line))),
+        line_number=first_line + text.count("\n", 0, start),
+    )

@@ -1,0 +1,1 @@
+"""Detection: what a machine has, and which backend it should use."""

@@ -1,0 +1,103 @@
+"""Asks every backend how it suits a machine, and chooses."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from dataclasses import dataclass
+
+from llama_build.machine import reader
+from llama_build.machine.reader import Replay
+from llama_build.plugin import Backend, Fit
+from llama_build.registry import Registry
+
+_FEATURES = re.compile(r"sse4_2|avx\w*|fma|f16c|bmi2|amx_\w+|asimd(dp|hp)?|sve2?|sme|i8mm|bf16")
+
+
+@dataclass(frozen=True)
+class Detection:
+    machine: Replay
+    backend: str
+    fits: dict[str, Fit]
+    """Every backend's, the chosen one's included."""
+    cpu_features: list[str]
+
+    @property
+    def fit(self) -> Fit:
+        return self.fits[self.backend]
+
+    @property
+    def unusable(self) -> list[Fit]:
+        """One for each set of GPUs that was found, and that no backend can use."""
+        used = {device for fit in self.fits.values() if fit.rank for device in fit.devices}
+        idle = (f for f in self.fits.values() if f.devices and f.cure and not used & {*f.devices})
+        # The later of a family is the older, and its reason is the one that holds for all.
+        return list({tuple(fit.devices): fit for fit in idle}.values())
+
+    @property
+    def notes(self) -> list[str]:
+        return sorted(self.machine.snapshot.notes)
+
+    @property
+    def reason(self) -> str:
+        if self.fit.devices or not self.unusable:
+            return self.fit.reason
+        return f"a GPU was found, but cannot be used: {self.unusable[0].reason}"
+
+    def options_for(self, backend: Backend) -> dict[str, str]:
+        return {name: ",".join(values) for name, values in self.fits[backend.name].options.items()}
+
+    def why_not(self, name: str) -> str:
+        fit = self.fits[name]
+        return f"it would work, but {self.backend} suits better" if fit.rank else fit.reason
+
+    def resolve(self, registry: Registry, name: str) -> Backend:
+        """An alias means whichever of its family suits the machine."""
+        backend = registry.get(name)
+        instead = self.fits[backend.name].instead
+        return registry.get(instead) if instead and name.lower() != backend.name else backend
+
+
+def detect(machine: Replay, registry: Registry) -> Detection:
+    platform, fits = machine.platform, {}
+
+    def ask(backend: Backend) -> None:
+        try:
+            fits[backend.name] = (
+                backend.detect(machine) if backend.detect else _silent(backend, platform)
+            )
+        except Exception as error:
+            machine.note(f"The plugin for {backend.name} failed: {type(error).__name__}: {error}")
+
+    # Together, so that slow tools wait side by side. A stuck driver can outlast even SIGKILL.
+    threads = [threading.Thread(target=ask, args=[b], daemon=True) for b in registry.backends]
+    deadline = time.monotonic() + 2 * reader.SECONDS
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+    silent = Fit("its detection gave no answer", certain=False)
+    found = {backend.name: fits.get(backend.name, silent) for backend in registry.backends}
+    best = max(found, key=lambda name: found[name].rank)
+    if found[best].rank and platform not in registry.get(best).platforms and best != "cpu":
+        machine.note(f"llama-build cannot build {best} for {platform} yet.")
+    return Detection(machine, best, found, _cpu_features(machine))
+
+
+def _silent(backend: Backend, platform: str) -> Fit:
+    if platform not in backend.platforms:
+        return Fit(f"it is not available for {platform}")
+    return Fit("it is used only when it is asked for", certain=False)
+
+
+def _cpu_features(machine: Replay) -> list[str]:
+    if machine.platform.startswith("linux"):
+        listed = machine.read("/proc/cpuinfo", r"^(flags|Features)\s*:.*(?![\s\S]*^\1)")
+    elif machine.platform.startswith("macos"):
+        keys = ("machdep.cpu.features", "machdep.cpu.leaf7_features")
+        listed = machine.run("sysctl", "-in", *keys, keep=r"^[\w. ]+$")
+    else:
+        listed = machine.read("/var/run/dmesg.boot", r"Features\d?=\w+<.*>")
+    words = re.findall(r"\w+", listed.lower().replace("avx1.0", "avx").replace(".", "_"))
+    return sorted(set(filter(_FEATURES.fullmatch, words)))

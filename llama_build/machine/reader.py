@@ -1,0 +1,147 @@
+"""The two kinds of `Machine`: this one, which is recorded as it is read, and a snapshot."""
+
+from __future__ import annotations
+
+import functools
+import glob
+import itertools
+import os
+import platform
+import re
+import threading
+from pathlib import Path, PurePosixPath
+
+from llama_build import host, process
+from llama_build.errors import PrerequisiteError
+from llama_build.machine.snapshot import Snapshot
+
+SECONDS = 4
+"""How long a tool may take."""
+_MAX_TEXT, _MAX_PARTS = 1 << 20, 500
+_KERNEL = ("/proc/sys/kernel/osrelease", "/proc/version")
+_MANAGERS = {
+    "apt": ("debian|ubuntu", "sudo apt install"),
+    "dnf": ("fedora|rhel|centos|amzn", "sudo dnf install"),
+    "pacman": ("arch", "sudo pacman -S"),
+    "brew": ("macos", "brew install"),
+}
+
+
+def _kept(text: str, keep: str) -> str:
+    found = (match[0].strip() for match in re.finditer(keep, text.replace("\r", ""), re.MULTILINE))
+    return "\n".join(part[:4000] for part in itertools.islice(filter(None, found), _MAX_PARTS))
+
+
+class Replay:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    @functools.cached_property
+    def platform(self) -> str:
+        machine = "arm64" if "rosetta" in self.setting else self.snapshot.machine
+        return host.platform_name(self.snapshot.system, machine)
+
+    @functools.cached_property
+    def setting(self) -> frozenset[str]:
+        system, found = self.snapshot.system.lower(), {}
+        if system == "darwin":
+            found["rosetta"] = (
+                self.run("sysctl", "-in", "sysctl.proc_translated", keep=r"\b[01]$") == "1"
+            )
+        if system == "linux":
+            kernel = (self.read(path, "(?i)microsoft") for path in _KERNEL)
+            found["wsl"] = any(kernel)
+            marks = (self.find(path) for path in ("/.dockerenv", "/run/.containerenv"))
+            groups = self.read("/proc/1/cgroup", "docker|kubepods|libpod")
+            found["container"] = any(marks) or bool(groups)
+        return frozenset(name for name, applies in found.items() if applies)
+
+    def read(self, path: str, keep: str) -> str:
+        return _kept(self.snapshot.files.get(path, ""), keep)
+
+    def find(self, pattern: str) -> list[str]:
+        return sorted(path for path in self.snapshot.files if PurePosixPath(path).match(pattern))
+
+    def run(self, *command: str, keep: str) -> str:
+        known = self.snapshot.commands
+        # One that a person wrote may give the tool other flags, or its whole path.
+        like = (
+            output
+            for name, output in known.items()
+            if PurePosixPath(name.partition(" ")[0]).name == command[0]
+            and ("=" in name) == ("=" in command[-1])
+            and (command[-1].startswith("-") or name.endswith(command[-1]) or len(command) == 1)
+        )
+        return self._understood(command[0], known.get(" ".join(command)) or next(like, ""), keep)
+
+    def _understood(self, program: str, output: str, keep: str) -> str:
+        if not (kept := _kept(output, keep)) and output.strip():
+            self.note(f"{program} printed nothing that could be understood.")
+        return kept
+
+    def note(self, text: str) -> None:
+        if text not in self.snapshot.notes:
+            self.snapshot.notes.append(text)
+
+    def to_install(self, **packages: str) -> str:
+        system = f"{self.read('/etc/os-release', r'^ID(_LIKE)?=.*')} {self.platform}"
+        for manager, (names, command) in _MANAGERS.items():
+            if manager in packages and re.search(rf"\b({names})\b", system):
+                return f"{command} {packages[manager]}"
+        return f"install what Debian calls {packages['apt']}" if "apt" in packages else ""
+
+
+class Live(Replay):
+    def __init__(self) -> None:
+        super().__init__(Snapshot(platform.system(), platform.machine()))
+        self._outputs: dict[tuple[str, ...], str] = {}
+        self._locks: dict[str, threading.Lock] = {}
+        self._hung: set[str] = set()
+
+    def read(self, path: str, keep: str) -> str:
+        try:
+            with Path(path).open(encoding="utf-8", errors="replace") as file:
+                kept = _kept(file.read(_MAX_TEXT), keep)
+        except OSError:
+            return ""
+        self._record(self.snapshot.files, path, kept)
+        return kept
+
+    def find(self, pattern: str) -> list[str]:
+        found = sorted(glob.glob(pattern))  # noqa: PTH207
+        for path in found:
+            self.snapshot.files.setdefault(path, "")
+        return found
+
+    def run(self, *command: str, keep: str) -> str:
+        with self._locks.setdefault(command[0], threading.Lock()):
+            if command not in self._outputs:
+                self._outputs[command] = "" if command[0] in self._hung else self._ask(command)
+        kept = self._understood(command[0], self._outputs[command], keep)
+        self._record(self.snapshot.commands, " ".join(command), kept)
+        return kept
+
+    def _ask(self, command: tuple[str, ...]) -> str:
+        output = bytearray()
+
+        def collect(line: str) -> None:
+            output.extend(line.encode()[: max(_MAX_TEXT - len(output), 0)])
+
+        # Vendors and WSL keep their tools in folders that are often not on the path.
+        path = [*os.get_exec_path(), "/usr/sbin", "/sbin", "/usr/lib/wsl/lib", "/opt/rocm/bin"]
+        env = {**os.environ, "LC_ALL": "C", "PATH": os.pathsep.join(path)}
+        try:
+            result = process.run(command, env=env, timeout=SECONDS, on_line=collect)
+        except PrerequisiteError:
+            return ""
+        if result.timed_out:
+            self._hung.add(command[0])
+            self.note(f"{command[0]} did not answer within {SECONDS} s.")
+            return ""
+        return output.decode(errors="replace")
+
+    @staticmethod
+    def _record(table: dict[str, str], name: str, kept: str) -> None:
+        """Two plugins may keep different parts of one file."""
+        if kept and kept not in table.get(name, ""):
+            table[name] = f"{table.get(name, '')}\n{kept}".strip()

@@ -1,0 +1,171 @@
+"""Finds NVIDIA's GPUs, and which of our backends their driver and architectures allow."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from llama_build.plugin import Fit, Machine
+
+from . import hook, limits
+from .common import Flavour
+
+_ROW = r"^[^,\n]{2,80}, *(\d+\.\d|\[?N/A]?), *\d+(\.\d+){1,2}(?= *$)"
+_OLD_ROW = r"^[^,\n]{2,80}, *\d+(\.\d+){1,2}(?= *$)"
+_BANNER = r"(Driver|KMD) Version *: *\d+(\.\d+){1,2}"
+_TROUBLE = (
+    r"not a valid field|No devices were found|Driver/library version mismatch"
+    r"|couldn't communicate with the NVIDIA driver|Failed to initialize NVML"
+)
+_CHIPS = {"210": 53, "186": 62, "194": 72, "234": 87, "264": 110}
+_JETSON_NAME = re.compile(r"\(nvgpu\)|\b(Orin|Thor|Xavier|Tegra)\b")
+
+
+@dataclass(frozen=True)
+class _Gpu:
+    name: str
+    architecture: int
+    """0 if the driver does not say."""
+
+    def __str__(self) -> str:
+        return f"{self.name} (architecture {self.architecture})" if self.architecture else self.name
+
+
+def _ask(machine: Machine) -> tuple[list[_Gpu], int, str]:
+    """The GPUs, the driver's major version, and what nvidia-smi complained of."""
+
+    def query(fields: str, row: str) -> list[str]:
+        flags = (f"--query-gpu={fields}", "--format=csv,noheader")
+        return machine.run("nvidia-smi", *flags, keep=f"{row}|{_TROUBLE}").splitlines()
+
+    lines = query("name,compute_cap,driver_version", _ROW)
+    if "not a valid field" in lines:  # Before driver 510.
+        older = query("name,driver_version", _OLD_ROW)
+        lines = [line for line in older if "," in line] or ["NVIDIA GPU, 470"]
+    rows = [[word.strip() for word in line.split(",")] for line in lines if "," in line]
+    if not lines and (banner := machine.run("nvidia-smi", keep=_BANNER)):
+        rows = [["NVIDIA GPU", banner.split()[-1].lstrip(":")]]
+    gpus = [_Gpu(row[0], int(re.sub(r"\D", "", "".join(row[1:-1])) or 0)) for row in rows]
+    driver = re.search(r"\d+", rows[0][-1]) if rows else None
+    return gpus, int(driver[0]) if driver else 0, "" if rows else "".join(lines[:1])
+
+
+def _driver_cure(machine: Machine) -> str:
+    if "container" in machine.setting:
+        return "start the container with --gpus all, on a host whose driver is 525 or later"
+    if "wsl" in machine.setting or machine.platform.startswith("windows"):
+        return "install NVIDIA's current driver for Windows; install none inside WSL"
+    if "ubuntu" in machine.read("/etc/os-release", r"^ID(_LIKE)?=.*"):
+        return "sudo ubuntu-drivers install, then restart"
+    packages = {"apt": "nvidia-driver", "dnf": "akmod-nvidia", "pacman": "nvidia-open"}
+    return f"{machine.to_install(**packages)}, then restart"
+
+
+def _on_the_bus(machine: Machine) -> bool:
+    vendors = machine.find("/sys/bus/pci/devices/*/vendor")
+    theirs = (path for path in vendors if machine.read(path, "0x10de"))
+    cards = any(machine.read(f"{path.removesuffix('vendor')}class", "^0x03") for path in theirs)
+    return cards or bool(machine.find("/proc/driver/nvidia/version"))
+
+
+def _buildable(number: int) -> str:
+    """For a chip that is newer than our table: its family's code, or else PTX."""
+    family = [n for n in limits.ARCHITECTURES if n // 10 == number // 10 and n <= number]
+    return str(max(family)) if family and (number in family or number // 10 != 12) else "90-virtual"
+
+
+def _runs(numbers: Sequence[int], ptx: bool, built: Sequence[str]) -> bool:
+    return all(hook.covers(list(built), number, ptx=ptx) for number in numbers)
+
+
+def server(flavour: Flavour, machine: Machine) -> Fit:
+    if not machine.platform.startswith(("linux", "windows")):
+        return Fit(f"it is not available for {machine.platform}")
+    if board := _board(machine):
+        return Fit("this is a Jetson, which has CUDA of its own", instead=jetpack(board[1]))
+    gpus, driver, trouble = _ask(machine)
+    if not gpus:
+        if not (_on_the_bus(machine) or re.search("mismatch|NVML", trouble)):
+            return Fit("no NVIDIA GPU was found")
+        reason = f"nvidia-smi says: {trouble}" if trouble else "its driver does not answer"
+        cure = "restart, to load the new driver" if "mismatch" in trouble else _driver_cure(machine)
+        return Fit(reason, devices=["NVIDIA GPU"], cure=cure)
+    devices, needed = list(map(str, gpus)), int(flavour.minimum_driver)
+    numbers = sorted({gpu.architecture for gpu in gpus} - {0})
+    other = "cuda12" if flavour.version[0] == 13 else ""
+    oldest = limits.oldest_architecture(flavour.version)
+    if numbers and numbers[0] < oldest:
+        reason = f"CUDA {flavour.version[0]} has dropped architecture {numbers[0]}"
+        return Fit(
+            reason,
+            devices=devices,
+            cure="" if other else "use Vulkan: llama-build install vulkan",
+            instead=other,
+        )
+    if driver < needed:
+        reason = f"driver {driver} is older than the {needed} that CUDA {flavour.version[0]} needs"
+        return Fit(
+            reason, devices=devices, cure="" if other else _driver_cure(machine), instead=other
+        )
+    # Only a driver as new as the toolkit can compile its PTX.
+    ptx = driver >= {12: 575, 13: 580}[flavour.version[0]]
+    return Fit(
+        f"driver {driver} and every GPU suit CUDA {flavour.version[0]}",
+        rank=70 + flavour.version[0],
+        devices=devices,
+        options={"arch": list(dict.fromkeys(map(_buildable, numbers)))} if numbers else {},
+        runs=functools.partial(_runs, numbers, ptx),
+    )
+
+
+def _board(machine: Machine) -> tuple[int, int] | None:
+    """A Jetson's architecture and its release of Linux for Tegra; either is 0 if not known."""
+    if machine.platform != "linux-aarch64":
+        return None
+    # The model's name misleads: an Orin Nano is no Nano.
+    trees = ("/proc/device-tree/compatible", "/sys/firmware/devicetree/base/compatible")
+    chips = re.findall(r"\d+", " ".join(machine.read(path, r"nvidia,tegra\d+") for path in trees))
+    number = next((_CHIPS[chip] for chip in chips if chip in _CHIPS), 0)
+    release = int(machine.read("/etc/nv_tegra_release", r"\bR\d\d\b")[1:3] or 0)
+    if not (number and release):
+        # A container has neither file, but from JetPack 6 it has nvidia-smi.
+        gpus, driver, _ = _ask(machine)
+        if gpus and (_JETSON_NAME.search(gpus[0].name) or gpus[0].architecture in (87, 110)):
+            number = number or gpus[0].architecture or (110 if "Thor" in gpus[0].name else 87)
+            release = release or (36 if driver < 580 else 38)
+        elif gpus and not number:
+            return None
+    release = release or {53: 32, 62: 32, 110: 38}.get(number, 0)
+    return (number, release) if number or release else None
+
+
+def jetpack(release: int) -> str:
+    return next(
+        (f"jetpack{n}" for n, releases in limits.JETPACKS.items() if release in releases), ""
+    )
+
+
+def jetson(flavour: Flavour, machine: Machine) -> Fit:
+    if not (board := _board(machine)):
+        return Fit("this is no Jetson")
+    number, release = board
+    devices = [
+        f"{limits.ARCHITECTURES[number][0]} (architecture {number})"
+        if number in limits.ARCHITECTURES
+        else "Jetson"
+    ]
+    if not (installed := jetpack(release)):
+        reason = f"L4T R{release} is not known" if release else "its JetPack cannot be read"
+        cure = "flash JetPack 4.6 or later; give a container --runtime nvidia"
+        return Fit(reason, devices=devices, cure=cure, certain=False)
+    if installed != flavour.name:
+        return Fit(f"this board runs {installed}", instead=installed)
+    return Fit(
+        f"this Jetson runs L4T R{release}",
+        rank=90,
+        devices=devices,
+        options={"arch": [str(number)]} if number else {},
+        runs=functools.partial(_runs, [number] if number else [], True),
+    )

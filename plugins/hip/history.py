@@ -1,0 +1,62 @@
+"""The names that HIP's flags have had, and its known failures."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Mapping
+
+from llama_build.plugin import Reading, Signature, Spelling
+
+from . import hook, targets
+
+_UNIFIED = "GGML_CUDA_ENABLE_UNIFIED_MEMORY"
+_PLACES = ("CMAKE_HIP_COMPILER", "CMAKE_PREFIX_PATH")
+
+
+def spelling(major: int, uma: bool) -> Spelling:
+    return Spelling(
+        switches=("GGML_HIP", "GGML_HIPBLAS", "GGML_ROCM"),
+        renamed={
+            **dict.fromkeys(
+                ("AMDGPU_TARGETS", "CMAKE_HIP_ARCHITECTURES", "GPU_TARGETS"), "GPU_TARGETS"
+            ),
+            **dict.fromkeys(("GGML_HIP_UMA", _UNIFIED), _UNIFIED),
+        },
+        read=functools.partial(_read, major, uma),
+    )
+
+
+def _read(major: int, uma: bool, defines: Mapping[str, str]) -> Reading | None:
+    older = re.search(r"rocm[-/\\]6", " ".join(defines.values()), re.IGNORECASE)
+    if (major, uma) != (6 if older else 7, defines.get(_UNIFIED, "OFF") not in ("OFF", "0")):
+        return None
+    written = defines.get("GPU_TARGETS", "")
+    return Reading(
+        options={"arch": written.replace(";", ",")} if written else {},
+        used=("GPU_TARGETS", _UNIFIED, *_PLACES),
+        kept=tuple(name for name in _PLACES if name in defines),
+    )
+
+
+def _override(match: re.Match[str]) -> str:
+    if relative := targets.STAND_INS.get(match[1]):
+        setting = f"HSA_OVERRIDE_GFX_VERSION={hook.override_for(relative)}"
+        return f"Set {setting}, and build for {relative}; llama-build install does both."
+    return "Upgrade ROCm to one that supports the chip, or: llama-build install vulkan"
+
+
+SIGNATURES = (
+    Signature(
+        r"TensileLibrary\w*\.dat:[\w\s]{0,40} for GPU arch\s*:\s*(gfx[0-9a-f]+)",
+        word="TensileLibrary",
+        cause=r"rocBLAS has no kernels for \1.",
+        fix=_override,
+    ),
+    Signature(
+        r"(lib(?:amdhip64|hipblas|rocblas)\.so[\d.]*)\W{0,3} cannot open shared object file",
+        word="shared",
+        cause=r"ROCm's \1 is missing, or is of another major version.",
+        fix="Install ROCm and set ROCM_PATH, then: llama-build install hip",
+    ),
+)

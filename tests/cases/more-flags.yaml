@@ -1,0 +1,30 @@
+# Further forms, with the keys of flags.yaml. `only` is all of the defines, and `command` follows `llama-build build`.
+- {text: '-DGGML_CUDA=on', backend: cuda13, only: {GGML_CUDA: "ON"}, command: cuda13}
+- {text: '!CMAKE_ARGS=“–DLLAMA_CUDA=ON” pip install llama-cpp-python==0.2.60', backend: cuda13, only: {GGML_CUDA: "ON"}}
+- {text: "# -DGGML_VULKAN=on\nRUN CMAKE_ARGS=\"-DGGML_CUDA=on \\\n  -DCMAKE_CUDA_ARCHITECTURES=\\\"86;89\\\"\" pip install x", backend: cuda13, command: "cuda13 -o arch=86,89"}
+- {text: 'CUDACXX=/usr/local/cuda-12.4/bin/nvcc CMAKE_ARGS="-DLLAMA_CUBLAS=on -DCMAKE_CUDA_ARCHITECTURES=all-major"', backend: cuda12, warns: all-major, command: cuda12 -o nvcc=/usr/local/cuda-12.4/bin/nvcc}
+- {text: '-D GGML_CUDA:BOOL=TRUE -DGGML_CUDA_F16=ON -DLLAVA_BUILD=off', backend: cuda13, only: {GGML_CUDA: "ON"}, warns: no longer}
+- {text: '-DGGML_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=87', backend: jetpack6}
+- {text: 'make GGML_CUDA=1 CUDA_DOCKER_ARCH=sm_61', backend: cuda12, defines: {CMAKE_CUDA_ARCHITECTURES: "61"}}
+- {text: '-DLLAMA_CUDA=on -DLLAMA_CUDA_FORCE_MMQ=on -DGGML_CUDA_NO_VMM=ON', backend: cuda13, command: cuda13 -o force-mmq=on -D GGML_CUDA_NO_VMM=ON}
+- {text: '-DLLAMA_CUBLAS=on -DLLAMA_AVX2=OFF -DGGML_METAL=off', backend: cuda13, only: {GGML_CUDA: "ON", GGML_AVX2: "OFF"}, command: cuda13}
+- {text: '-DGGML_CUDA=on -DGGML_BLAS=on', backend: cuda13, command: cuda13 blas}
+- {text: '-DGGML_NATIVE=ON', backend: cpu-native, only: {GGML_NATIVE: "ON"}}
+- {text: 'pip install llama-cpp-python --config-settings=cmake.define.GGML_VULKAN=ON', backend: vulkan}
+- {text: '--config-settings cmake.args="-DGGML_METAL=on"', backend: metal, only: {GGML_METAL: "ON"}}
+- {text: 'config-settings = { "cmake.args" = ["-DGGML_HIP=ON", "-DGPU_TARGETS=gfx1030;gfx1100"] }', backend: hip7, defines: {GPU_TARGETS: gfx1030;gfx1100}}
+- {text: 'CMAKE_ARGS="-DLLAMA_HIPBLAS=on -DCMAKE_CXX_COMPILER=/opt/rocm/llvm/bin/clang++ -DCMAKE_PREFIX_PATH=/opt/rocm-6.4"', backend: hip6}
+- {text: 'LLAMA_OPENBLAS=1 pip install llama-cpp-python', backend: blas, warns: CMAKE_ARGS}
+- {text: 'ENV LLAMA_CUBLAS 1', backend: cuda13}
+- {text: 'CMAKE_ARGS="DGGML_CUDA=on"', backend: cuda13, warns: hyphen}
+- {text: 'CMAKE_ARG="-DGGML_CUDA"', backend: cuda13, warns: never reads}
+- {text: '-DLLAMA_BLAS=ON -DLLAMA_BLAS_VENDOR=Intel10_64lp', backend: blas, defines: {GGML_BLAS_VENDOR: Intel10_64lp}}
+- {text: '-DGGML_CLBLAST=ON', backend: clblast, only: {LLAMA_CLBLAST: "ON"}}
+- {text: 'pip install llama-cpp-python', backend: cpu, warns: no flags}
+- {text: '-DGGML_VULCAN=on', refuses: vulkan}
+- {text: '-DLLAMA_SYCL=on', refuses: no installed plugin}
+- {text: '-DLLAMA_KOMPUTE=on', backend: vulkan}
+- {text: '-DGGML_CUDA=on -DCMAKE_CUDA_STANDARD=17', backend: cuda13, defines: {CMAKE_CUDA_STANDARD: "17"}, warns: does not know, command: cuda13}
+- {text: '-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURE=86', refuses: CMAKE_CUDA_ARCHITECTURES}
+- {text: '-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=68', refuses: no architecture 68}
+- {text: 'hello', refuses: no build flag}

@@ -1,0 +1,107 @@
+# Further machines, written after the tools' documented output. `says` must be in the JSON.
+- name: Driver 610 on Windows, whose version has two parts
+  snapshot: {system: Windows, machine: AMD64, commands: {&query "nvidia-smi --query-gpu=name,compute_cap,driver_version --format=csv,noheader": "NVIDIA GeForce RTX 5090, 12.0, 610.47\r\n"}}
+  expect: {backend: cuda13, arch: ["120"], platform: windows-x86_64, says: cannot build}
+- name: Only the banner of driver 610
+  snapshot: {system: Linux, machine: x86_64, commands: {nvidia-smi: "| NVIDIA-SMI 610.43.02   KMD Version: 610.43.02   CUDA UMD Version: 13.3 |\n"}}
+  expect: {backend: cuda13, arch: []}
+- name: Driver 470, which cannot be asked for the capability
+  snapshot: {system: Linux, machine: x86_64, files: {/etc/os-release: "ID=ubuntu\n"}, commands: {*query : "Field \"compute_cap\" is not a valid field to query.\n"}}
+  expect: {backend: cpu, unusable: true, says: ubuntu-drivers}
+- name: Eight of one card, and a warning before them
+  snapshot: {system: Linux, machine: x86_64, commands: {*query : "WARNING: infoROM is corrupted at gpu 0000:01:00.0\nNVIDIA A100, 8.0, 580.65.06\nNVIDIA A100, 8.0, 580.65.06\n"}}
+  expect: {backend: cuda13, arch: ["80"]}
+- name: A card that is newer than our table gets PTX
+  snapshot: {system: Linux, machine: x86_64, commands: {*query : "NVIDIA Next, 13.0, 650.10\n"}}
+  expect: {backend: cuda13, arch: [90-virtual]}
+- name: A container that was not given the host's card
+  snapshot:
+    system: Linux
+    machine: x86_64
+    files: {/.dockerenv: "", "/sys/bus/pci/devices/0000:01:00.0/vendor": "0x10de\n", "/sys/bus/pci/devices/0000:01:00.0/class": "0x030200\n"}
+  expect: {backend: cpu, unusable: true, says: --gpus all}
+- name: A driver that was upgraded and not loaded
+  snapshot: {system: Linux, machine: x86_64, commands: {*query : "Failed to initialize NVML: Driver/library version mismatch\n"}}
+  expect: {backend: cpu, unusable: true, says: restart}
+- name: A container on an Orin, which has only nvidia-smi
+  snapshot: {system: Linux, machine: aarch64, commands: {*query : "Orin (nvgpu), 8.7, 540.4.0\n"}}
+  expect: {backend: jetpack6, arch: ["87"]}
+- name: Orin on JetPack 7
+  snapshot: {system: Linux, machine: aarch64, files: {/etc/nv_tegra_release: "# R39 (release)", /proc/device-tree/compatible: "nvidia,tegra234\0"}}
+  expect: {backend: jetpack7, arch: ["87"]}
+- name: The first Nano
+  snapshot: {system: Linux, machine: aarch64, files: {/etc/nv_tegra_release: "# R32 (release)", /proc/device-tree/compatible: "nvidia,jetson-nano\0nvidia,tegra210\0"}}
+  expect: {backend: jetpack4, arch: ["53"]}
+- name: A Radeon that rocBLAS lacks, on ROCm 6
+  snapshot: {system: Linux, machine: x86_64, files: {&node /sys/class/kfd/kfd/topology/nodes/1/properties: "gfx_target_version 100302\n", /opt/rocm/.info/version: "6.4.1-83\n"}}
+  expect: {backend: hip6, arch: [gfx1030], env: {HSA_OVERRIDE_GFX_VERSION: 10.3.0}}
+- name: The step is hexadecimal
+  snapshot: {system: Linux, machine: x86_64, files: {*node : "gfx_target_version 90010\n"}}
+  expect: {backend: hip7, arch: [gfx90a]}
+- name: A card beside the processor's own graphics
+  snapshot: {system: Linux, machine: x86_64, files: {*node : "gfx_target_version 100306\n", /sys/class/kfd/kfd/topology/nodes/2/properties: "gfx_target_version 120001\n"}}
+  expect: {backend: hip7, arch: [gfx1201], env: {HIP_VISIBLE_DEVICES: "1"}}
+- name: An APU under WSL, beside a CPU called Radeon and an NPU
+  snapshot:
+    system: Linux
+    machine: x86_64
+    files: {/proc/version: "Linux version 6.6.87.2-microsoft-standard-WSL2"}
+    commands:
+      rocminfo: |
+        WSL environment detected.
+        Agent 1
+          Name:                    AMD RYZEN AI MAX+ 395 w/ Radeon 8060S
+          Marketing Name:          AMD RYZEN AI MAX+ 395 w/ Radeon 8060S
+          Device Type:             CPU
+        Agent 2
+          Name:                    gfx1151
+          Marketing Name:          Radeon 8060S
+          Device Type:             GPU
+          Memory Properties:       APU
+            ISA 1
+              Name:                    amdgcn-amd-amdhsa--gfx1151
+        Agent 3
+          Name:                    aie2
+          Device Type:             DSP
+  expect: {backend: hip7-uma, arch: [gfx1151], says: wsl}
+- name: MI300A, which only rocminfo knows for an APU
+  snapshot: {system: Linux, machine: x86_64, files: {*node : "gfx_target_version 90402\n"}, commands: {rocminfo: "Agent 2\n  Name: gfx942\n  Device Type: GPU\n  Memory Properties: APU\n"}}
+  expect: {backend: hip7-uma, arch: [gfx942]}
+- name: A Radeon with Vulkan and no ROCm
+  snapshot:
+    system: Linux
+    machine: x86_64
+    files: {*node : "gfx_target_version 110000\n"}
+    commands:
+      vulkaninfo --summary: |
+        WARNING: [Loader Message] Code 0 : terminator_CreateInstance: skipping a driver
+        GPU0:
+        	deviceType         = PHYSICAL_DEVICE_TYPE_CPU
+        	deviceName         = llvmpipe (LLVM 15.0.6, 256 bits)
+        	driverInfo         = Mesa 22.3.6
+        (LLVM 15.0.6)
+        GPU1:
+        	deviceType         = PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
+        	deviceName         = AMD Radeon RX 7900 XTX (RADV NAVI31)
+  expect: {backend: vulkan, says: RX 7900}
+- name: llvmpipe is no GPU
+  snapshot: {system: Linux, machine: x86_64, commands: {vulkaninfo: "\tdeviceType = PHYSICAL_DEVICE_TYPE_CPU\n\tdeviceName = llvmpipe\n"}}
+  expect: {backend: cpu, says: software}
+- name: An Intel laptop with Mesa and no vulkaninfo
+  snapshot: {system: Linux, machine: x86_64, files: {/sys/class/drm/renderD128/device/vendor: "0x8086\n", /dev/dri/renderD128: "", /usr/share/vulkan/icd.d/intel_icd.x86_64.json: ""}}
+  expect: {backend: vulkan}
+- name: The same under Fedora, without Mesa's driver
+  snapshot: {system: Linux, machine: x86_64, files: {/sys/class/drm/renderD128/device/vendor: "0x8086\n", /etc/os-release: "ID=fedora"}}
+  expect: {backend: cpu, unusable: true, says: dnf install mesa-vulkan-drivers}
+- name: A board whose GPU has only OpenCL
+  snapshot: {system: Linux, machine: aarch64, commands: {clinfo --raw: "[ARM/0]  CL_DEVICE_NAME  Mali-G610\n[ARM/0]  CL_DEVICE_TYPE  CL_DEVICE_TYPE_GPU\n"}}
+  expect: {backend: clblast, says: Mali}
+- name: Rosetta
+  snapshot: {system: Darwin, machine: x86_64, commands: {sysctl -n sysctl.proc_translated: "1\n"}}
+  expect: {backend: metal, platform: macos-arm64, says: Rosetta}
+- name: An Intel Mac
+  snapshot: {system: Darwin, machine: x86_64}
+  expect: {backend: cpu, platform: macos-x86_64}
+- name: FreeBSD
+  snapshot: {system: FreeBSD, machine: amd64, files: {/var/run/dmesg.boot: "  Features2=0x7ffafbff<SSE3,FMA,SSE4.2,AVX>\n"}}
+  expect: {backend: cpu, platform: freebsd-x86_64, says: sse4_2}

@@ -1,0 +1,103 @@
+import json
+import os
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from support import cases, cli, cli_json, nvidia_smi, script
+
+from llama_build import registry
+from llama_build.cli import main
+from llama_build.machine.detection import detect
+from llama_build.machine.reader import Replay
+from llama_build.machine.snapshot import Snapshot
+
+MACHINES = [*cases("machines"), *cases("more-machines")]
+
+
+@pytest.mark.parametrize("case", MACHINES, ids=lambda case: case["name"])
+def test_each_recorded_machine_gets_its_backend(case, capsys):
+    Path("machine.yaml").write_text(yaml.safe_dump(case["snapshot"]))
+    assert main(["detect", "--from=machine.yaml", "--json"]) == 0
+    shown, expect = json.loads(text := capsys.readouterr().out), case["expect"]
+    assert (shown["backend"], shown["options"]["arch"]) == (
+        expect["backend"],
+        expect.get("arch", []),
+    )
+    assert (shown["env"], bool(shown["unusable"])) == (expect.get("env", {}), "unusable" in expect)
+    assert shown["platform"] == expect.get("platform", shown["platform"])
+    assert expect.get("says", "") in text
+    assert len(shown["others"]) >= 15
+    assert all(shown["others"].values())
+    assert "plugin" not in text
+
+
+@pytest.mark.parametrize("name", ["machine.yaml", "machine.json"])
+def test_a_saved_snapshot_replays_the_same_and_holds_nothing_personal(tmp_path, name):
+    env = nvidia_smi(tmp_path / "bin", "NVIDIA L4, 8.9, 570.1.1\nGPU-1234-5678 alice 12345")
+    listing = "deviceType = X_GPU\ndeviceName = Arc\ndeviceUUID = 1234-5678\nWARNING: /home/alice/x"
+    script(tmp_path / "bin/vulkaninfo", f"echo '{listing}'")
+    live = cli_json("detect", "--save", name, env=env)
+    assert (live["backend"], "suits better" in live["others"]["vulkan"]) == ("cuda12", True)
+    assert cli_json("detect", "--from", name) == live
+    saved = Path(name).read_text()
+    assert yaml.safe_load(saved)["format"] == 1
+    assert not [word for word in ("alice", "1234-5678", str(tmp_path)) if word in saved]
+
+
+def test_tools_that_hang_or_babble_cost_a_few_seconds_and_a_note(tmp_path):
+    script(tmp_path / "nvidia-smi", "sleep 600")
+    script(tmp_path / "vulkaninfo", "yes")
+    script(tmp_path / "rocminfo", "head -c 999 /dev/zero | tr '\\0' '\\377'")
+    start = time.monotonic()
+    shown = cli_json("detect", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert time.monotonic() - start < 30
+    assert [note.split()[0] for note in shown["notes"]] == ["nvidia-smi", "rocminfo", "vulkaninfo"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("files: {}", "no `system`"),
+        ("format: 2", "upgrade"),
+        ("sytem: Linux", "system?"),
+        ("- a", "KEY"),
+    ],
+)
+def test_a_bad_snapshot_is_bad_input(text, words):
+    Path("machine.yaml").write_text(text)
+    assert words in cli("detect", "--from=machine.yaml", status=2).stderr
+
+
+def test_build_for_a_snapshot_takes_its_platform_backend_and_architecture(pinned):
+    Path("orin.yaml").write_text(yaml.safe_dump(MACHINES[0]["snapshot"]))
+    shown = cli("build", "--for", "orin.yaml", status=3).stderr  # No package has its toolkit.
+    assert "llama-build build jetpack5 -o arch=87 --platform linux-aarch64" in shown
+    Path("old.yaml").write_text(yaml.safe_dump(cases("more-machines")[2]["snapshot"]))
+    assert "llama-build build cpu" in cli("build", "--for", "old.yaml", status=3).stderr
+
+
+PLACES = {
+    kind: sorted({k for case in MACHINES for k in case["snapshot"].get(kind, {})})
+    for kind in ("files", "commands")
+}
+TEXTS = [
+    text for case in MACHINES for kind in PLACES for text in case["snapshot"].get(kind, {}).values()
+]
+PIECES = st.sampled_from(TEXTS) | st.sampled_from([*", .\n019", "N/A"]) | st.text(max_size=3)
+GARBLED = st.tuples(st.lists(PIECES, max_size=5).map("".join), st.integers(0, 200)).map(
+    lambda p: p[0][: p[1]]
+)
+
+
+@given(
+    st.sampled_from(["x86_64", "aarch64"]),
+    *(st.dictionaries(st.sampled_from(names), GARBLED) for names in PLACES.values()),
+)
+def test_no_garbled_output_breaks_a_plugin(machine, files, commands):
+    found = detect(Replay(Snapshot("Linux", machine, files, commands)), registry.discover())
+    assert found.fit.rank
+    assert not [note for note in found.notes if "plugin" in note]
