@@ -79,23 +79,18 @@ def _detect(machine: Machine) -> Fit:
 
 
 _SIGNATURES = (
-    *(
-        Signature(
-            pattern,
-            word=word,
-            cause="It was built for a newer CPU than this one.",
-            fix="llama-build install builds for this CPU; llama-build build, for every CPU.",
-        )
-        for pattern, word in (
-            ("[Ii]llegal (?:hardware )?instruction", "llegal"),
-            (r"\bSIGILL\b(?!\w|\s*[,|=])", "SIGILL"),
-            ("0[xX][cC]000001[dD]", "000001"),
-            ("-1073741795", "1073741795"),
-        )
+    Signature(
+        (
+            "llegal (?:hardware )?instruction",
+            r"SIGILL(?!\w|\s*[,|=])",
+            "0x[cC]000001[dD]",
+            "-1073741795",
+        ),
+        cause="It was built for a newer CPU than this one.",
+        fix="llama-build install builds for this CPU; llama-build build, for every CPU.",
     ),
     Signature(
         r"libgomp\.so\.1\W{0,3} cannot open shared object file",
-        word="libgomp",
         cause="The OpenMP runtime is missing, as it is in slim images.",
         fix="Install libgomp1, or use a wheel that needs none: llama-build install",
     ),

@@ -76,7 +76,6 @@ def _read(defines: Mapping[str, str]) -> Reading:
 
 _ROSETTA = Signature(
     r"incompatible architecture \(have \W{0,2}(x86_64|arm64)\w*\W{0,2}, need",
-    word="incompatible",
     cause=r"The library is for \1 and this Python is not: one of them ran under Rosetta.",
     fix="Use an arm64 Python and terminal (arch -arm64 zsh), then: llama-build install",
 )

@@ -130,14 +130,12 @@ _SOFTWARE = r"(?i)llvmpipe|swiftshader"
 _FETCHES = "llama-build install vulkan fetches it. With pip, install the Vulkan SDK, or"
 _SIGNATURES = (
     Signature(
-        r"Vulkan_GLSLC_EXECUTABLE-NOTFOUND|Could NOT find Vulkan \(missing:[\w\s]*glslc",
-        word="Vulkan",
+        r"Vulkan(?:_GLSLC_EXECUTABLE-NOTFOUND| \(missing:(?: \w+){0,4} glslc)",
         cause="glslc, the shader compiler, is missing.",
         fix=f"{_FETCHES} the package glslc.",
     ),
     Signature(
-        r"(?<![\w/\\])spirv/unified1/spirv\.hpp",
-        word="unified1",
+        r"unified1/spirv\.hpp(?<![/\\]spirv/unified1/spirv\.hpp)",
         cause="SPIRV-Headers is missing.",
         fix=f"{_FETCHES} the package spirv-headers.",
     ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -13,15 +14,15 @@ from llama_build.plugin import Signature
 from llama_build.progress import redact
 from llama_build.registry import Registry
 
-_BLOCK = 1 << 16
+_BLOCK = 1 << 17
 _OVERLAP = 1500  # More than any one message, with its wrapping and prefixes.
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;?]*[A-Za-z]|\(B)")
 _TIME = r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 # What CI, Docker, Compose, pip and uv put before each line.
-_PREFIX = re.compile(
-    rf"\n(?:[^\t\n]{{1,80}}\t[^\t\n]{{1,80}}\t(?=\d{{4}}-))?"
-    rf"(?:[ \t]*(?:\[?{_TIME}\]?|#\d+|\d+\.\d+(?=\s)|[\w.-]{{1,60}} +\|(?= )|[│|>]|=> ?#?))+"
-)
+_MARK = rf"\[?{_TIME}\]?|#\d+(?=\s)|\d+\.\d+(?=\s)|[\w.-]{{1,60}} +\|(?= )|[│|>]|=> ?#?"
+_PREFIX = rf"(?:[^\t\n]{{1,80}}\t[^\t\n]{{1,80}}\t(?=\d{{4}}-))?(?:[ \t]*(?:{_MARK})){{0,4}}"
+# Between two words of a message, which may have been wrapped there.
+_GAP = rf"(?:[ \t]+|[ \t\r]*(?:\n{_PREFIX}[ \t\r]*){{1,2}})"
 
 
 @dataclass(frozen=True)
@@ -53,24 +54,31 @@ def blocks(stream: IO[bytes]) -> Iterator[str]:
         chunk = stream.read(_BLOCK)
 
 
+def _compiled(known: Iterable[Signature]) -> Iterator[tuple[re.Pattern[str], Signature]]:
+    for each in known:
+        for pattern in [each.pattern] if isinstance(each.pattern, str) else each.pattern:
+            try:
+                yield re.compile(pattern.replace(" ", _GAP)), each
+            except re.error as error:
+                warnings.warn(f"a plugin's signature {pattern!r} is ignored: {error}", stacklevel=1)
+
+
 def explain(stream: IO[bytes], known: Iterable[Signature]) -> list[Finding]:
     """The first sign of each failure, in the log's order."""
-    pending = {each: re.compile(each.pattern.replace(" ", r"\s+")) for each in known}
+    pending = dict(_compiled(known))
     found: dict[str, Finding] = {}
     parts, carried, first_line = blocks(stream), "\n", 0
     block = next(parts, None)
     while block is not None:
         text, block = carried + block, next(parts, None)
         plain = _COLOUR.sub("", text) if "\x1b" in text else text
-        if likely := [each for each in pending if each.word in plain]:
-            plain = _PREFIX.sub("\n", plain)
-        for signature in likely:
-            match = pending[signature].search(plain)
+        for pattern, signature in list(pending.items()):
+            match = pattern.search(plain)
             # One at the very end may be cut short, and will be seen again in the next block.
             if match and (block is None or match.end() < len(plain) - 100):
                 finding = _finding(signature, match, first_line)
                 found.setdefault(finding.cause, finding)
-                del pending[signature]
+                del pending[pattern]
         cut = max(len(text) - _OVERLAP, 0)
         cut = max(text.rfind("\n", max(cut - _OVERLAP, 0), cut), cut - _OVERLAP, 0)
         carried, first_line = text[cut:], first_line + text.count("\n", 0, cut)
@@ -82,7 +90,8 @@ def _finding(signature: Signature, match: re.Match[str], first_line: int) -> Fin
     before = re.split(r"[\r\n]", text[max(start - 2000, 0) : start])[-1]
     after = re.split(r"[\r\n]", text[end : end + 2000])[0]
     # Secrets are hidden before the line is cut, which could leave half a URL.
-    line = " ".join(f"{redact(before)[-200:]}{match[0]}{redact(after)[:200]}".split())
+    whole = f"\n{redact(before)[-200:]}{match[0]}{redact(after)[:200]}"
+    line = " ".join(re.sub(rf"\n{_PREFIX}", " ", whole).split())
     fix = signature.fix(match) if callable(signature.fix) else match.expand(signature.fix)
     return Finding(
         cause=match.expand(signature.cause),

@@ -7,78 +7,63 @@ _INSTALL = "llama-build install"
 GENERAL = (
     Signature(
         r"Manually-specified variables were not used by the project:?(?: ([A-Z]\w+))?",
-        word="Manually-specified",
         cause="CMake ignored an option that is renamed or mistyped, so the build may be CPU-only.",
         fix="Get today's names with: llama-build translate 'YOUR FLAGS'",
     ),
     Signature(
         r"Ignoring extra path from command line",
-        word="extra",
         cause='cmd kept the quotes of set CMAKE_ARGS="...", so CMake never saw the flags.',
         fix='Put the first quote before the name: set "CMAKE_ARGS=..."',
     ),
     Signature(
-        r"((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)\W{1,3} not found",
-        word="' not",
+        (r"(GLIBC(?:XX)?_[\d.]+)\W{1,3} not found", r"(CXXABI_[\d.]+)\W{1,3} not found"),
         cause=r"It was built against a newer libstdc++ or glibc (\1) than the one that is loaded.",
         fix=f"Use a wheel that needs only old ones: {_INSTALL}. "
         "Or, in conda: conda install -c conda-forge libstdcxx-ng",
     ),
     Signature(
         r"compiler_compat/ld: (?:warning: lib\S+|cannot find)",
-        word="compiler_compat",
         cause="conda's linker was used, and it does not search the system's libraries.",
         fix=f"{_INSTALL} uses its own linker. With pip, set LDFLAGS=-B/usr/bin.",
     ),
     Signature(
-        r"CMAKE_C(?:XX)?_COMPILER not set|No CMAKE_C(?:XX)?_COMPILER could be found",
-        word="_COMPILER",
+        r"CMAKE_C(?:XX)?_COMPILER (?:not set|could be found)",
         cause="No C++ compiler was found.",
         fix="On Windows, install Visual Studio Build Tools with 'Desktop development with C++'. "
         f"On macOS: xcode-select --install. On Linux, {_INSTALL} fetches one.",
     ),
     Signature(
         r"The maximum full path to an object file is \d+",
-        word="maximum",
         cause="The build folder's path is too long for Windows.",
         fix="Point TMP and LLAMA_BUILD_CACHE at a short folder, or enable long paths in Windows.",
     ),
     Signature(
-        r"Killed signal terminated program \w+|internal compiler error: Killed"
-        r"|unable to execute command: Killed|died due to signal 9 \(Kill",
-        word="Kill",
+        r"Kill(?:ed signal terminated program|ed \(program| signal\)|ed(?<=command:\sKilled))",
         cause="The compiler ran out of memory: too many jobs ran at once.",
         fix="Run fewer: llama-build build -j 1; or, with pip, CMAKE_BUILD_PARALLEL_LEVEL=1.",
     ),
     Signature(
         r"No space left on device",
-        word="space",
         cause="The disk is full.",
         fix="Free some with llama-build cache prune --all, or move LLAMA_BUILD_CACHE and TMPDIR.",
     ),
     Signature(
         r"no backends are loaded",
-        word="backends",
         cause="The backends were built as modules (GGML_BACKEND_DL), and nothing loaded them.",
         fix=f"{_INSTALL} gives a wheel that loads them. With pip, leave GGML_BACKEND_DL off.",
     ),
     Signature(
         r"unknown (model architecture|pre-tokenizer type)",
-        word="unknown",
         cause=r"This llama.cpp is older than the model, and does not know its \1.",
         fix=f"llama-build source pin latest --default, and then: {_INSTALL}",
     ),
-    *(
-        Signature(
-            pattern.replace("NAME", r"((?:llama|ggml|mtmd|llava)_[\w.]*)"),
-            word=word,
-            cause="The bindings and the library come from different commits.",
-            fix=f"Unset LLAMA_CPP_LIB and LLAMA_CPP_LIB_PATH, and replace both: {_INSTALL}",
-        )
-        for pattern, word in (
-            (r"undefined symbol: NAME", "undefined"),
-            (r"function \W{1,3}NAME\W{1,3} not found", "function"),
-            (r"dlsym\(\w+, NAME\): symbol not found", "dlsym("),
-        )
+    Signature(
+        (
+            r"undefined symbol: (?:llama|ggml|mtmd|llava)_",
+            r"function \W{1,3}(?:llama|ggml|mtmd|llava)_[\w.]*\W{1,3} not found",
+            r"dlsym\(\w+, (?:llama|ggml|mtmd|llava)_\w*\): symbol not found",
+        ),
+        cause="The bindings and the library come from different commits.",
+        fix=f"Unset LLAMA_CPP_LIB and LLAMA_CPP_LIB_PATH, and replace both: {_INSTALL}",
     ),
 )

@@ -89,9 +89,8 @@ class Spelling:
 class Signature:
     """A known failure. In `cause` and `fix`, \\1 stands for the pattern's first group."""
 
-    pattern: str
-    """A regular expression. Each space matches any white space, since logs are wrapped."""
-    word: str = field(kw_only=True)
-    """A rare word that every match holds; the parts of a log that lack it are skipped."""
+    pattern: str | tuple[str, ...]
+    """Regular expressions, any of which shows it. A space also matches the end of a line and the
+    next one's prefix. Begin each with plain text, which is found ten times as fast."""
     cause: str = field(kw_only=True)
     fix: str | Callable[[re.Match[str]], str] = field(kw_only=True)

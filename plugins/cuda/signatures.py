@@ -28,75 +28,58 @@ def _for_architecture(match: re.Match[str]) -> str:
 SIGNATURES = (
     Signature(
         r"(LLAMA_CU(?:BLAS|DA)) is deprecated",
-        word="LLAMA_CU",
         cause=r"\1 has been renamed to GGML_CUDA.",
         fix="Use -DGGML_CUDA=ON, or: llama-build install cuda",
     ),
     Signature(
-        r"No CMAKE_CUDA_COMPILER could be found|CUDA Toolkit not found",
-        word="found",
+        r"CUDA(?:_COMPILER could be| Toolkit not) found",
         cause="nvcc is not on PATH: the CUDA toolkit is missing, or was not found.",
         fix=f"{_FETCHES} With pip, put the toolkit's bin folder on PATH, or set CUDACXX.",
     ),
     Signature(
         r"No CUDA toolset found",
-        word="toolset",
         cause="CUDA's Visual Studio integration is missing.",
         fix="Install the toolkit again after Visual Studio, with that integration; "
         "or set CMAKE_GENERATOR=Ninja in a developer prompt.",
     ),
     Signature(
         r"unsupported GNU version",
-        word="unsupported",
         cause="gcc is newer than the CUDA toolkit allows.",
         fix=f"{_FETCHES} With pip, name an older gcc: -DCMAKE_CUDA_HOST_COMPILER=g++-12",
     ),
     Signature(
         r"exception specification is incompatible with that of previous function \W{0,2}"
         r"(?:rsqrt|cospi|sinpi)",
-        word="specification",
         cause="glibc is newer than the CUDA toolkit, and their headers clash.",
         fix=f"{_FETCHES} With pip, upgrade the toolkit.",
     ),
     Signature(
         r"Unsupported gpu architecture \W{0,2}(?:compute|sm)_(\d+)",
-        word="Unsupported",
         cause=r"The CUDA toolkit is too old or too new for architecture \1.",
         fix=_for_architecture,
     ),
     Signature(
         r"CUDA_ARCHITECTURES is set to \W{0,2}native\W{0,2}, but no (?:NVIDIA )?GPU was detected",
-        word="CUDA_ARCHITECTURES",
         cause="The build sees no GPU, as in a container, so `native` names no architecture.",
         fix="Name it: -DCMAKE_CUDA_ARCHITECTURES=89, or llama-build build cuda -o arch=89",
     ),
     Signature(
         r"no kernel image is available",
-        word="kernel",
         cause="The wheel has no code for this GPU's architecture.",
         fix="llama-build install builds for the architecture that it finds.",
     ),
-    *(
-        Signature(
-            pattern,
-            word=word,
-            cause="The NVIDIA driver is older than the toolkit that built the wheel.",
-            fix="Update the driver; or llama-build install, which builds code that it can run.",
-        )
-        for pattern, word in (
-            ("PTX was compiled with an unsupported toolchain", "unsupported"),
-            ("CUDA driver version is insufficient", "insufficient"),
-        )
+    Signature(
+        ("PTX was compiled with an unsupported toolchain", "CUDA driver version is insufficient"),
+        cause="The NVIDIA driver is older than the toolkit that built the wheel.",
+        fix="Update the driver; or llama-build install, which builds code that it can run.",
     ),
     Signature(
         r"(libcu(?:dart|blas|blasLt)\.so\.(\d+))[\d.]*" + _MISSING,
-        word="shared",
         cause=r"The CUDA \2 runtime (\1) is missing.",
         fix="llama-build install brings it. Or add the toolkit's lib64 to LD_LIBRARY_PATH.",
     ),
     Signature(
         r"libcuda\.so(?:\.1)?" + _MISSING,
-        word="libcuda.so",
         cause="The NVIDIA driver (libcuda.so.1) is missing.",
         fix="Install the driver; give a container --gpus all, and import nothing in docker build.",
     ),

@@ -48,14 +48,12 @@ def _override(match: re.Match[str]) -> str:
 
 SIGNATURES = (
     Signature(
-        r"TensileLibrary\w*\.dat:[\w\s]{0,40} for GPU arch\s*:\s*(gfx[0-9a-f]+)",
-        word="TensileLibrary",
+        r"TensileLibrary\w*\.dat:(?: \w+){1,6} for GPU arch(?: )?: (gfx[0-9a-f]+)",
         cause=r"rocBLAS has no kernels for \1.",
         fix=_override,
     ),
     Signature(
         r"(lib(?:amdhip64|hipblas|rocblas)\.so[\d.]*)\W{0,3} cannot open shared object file",
-        word="shared",
         cause=r"ROCm's \1 is missing, or is of another major version.",
         fix="Install ROCm and set ROCM_PATH, then: llama-build install hip",
     ),

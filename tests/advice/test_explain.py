@@ -52,7 +52,7 @@ def test_each_failure_gives_its_cause_its_cure_and_its_line(line, cause, fix):
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]),
     st.sampled_from(["\n", "\r\n"]),
     st.booleans(),
-    st.integers(0, 300) | st.integers(32600, 32800) | st.integers(65300, 65600),
+    st.integers(0, 300) | st.integers(65300, 65600) | st.integers(130800, 131100),
 )
 def test_wrapping_prefixes_colour_encoding_and_place_change_nothing(
     case, prefix, width, encoding, end, coloured, before
