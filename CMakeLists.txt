@@ -120,10 +120,29 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   endforeach()
 endif()
 
+if(MINGW)
+  # Also those that are only linked against here, as ggml-base is by a backend.
+  add_library(mingw OBJECT support/mingw.c)
+  foreach(target IN LISTS shipped ITEMS ggml-base ggml)
+    if(TARGET ${target})
+      target_sources(${target} PRIVATE $<TARGET_OBJECTS:mingw>)
+    endif()
+  endforeach()
+endif()
+
 add_custom_target(wheel ALL)
 add_dependencies(wheel ${shipped})
-install(TARGETS ${shipped}
-  LIBRARY DESTINATION "${WHEEL_LIBDIR}" RUNTIME DESTINATION "${WHEEL_LIBDIR}")
+foreach(target IN LISTS shipped)
+  # As plain files: a target's install would add Windows's import libraries and public headers.
+  install(PROGRAMS "$<TARGET_FILE:${target}>" DESTINATION "${WHEEL_LIBDIR}")
+endforeach()
+if(WHEEL_KIND MATCHES "core|bundled")
+  # The headers that the libraries were compiled from, for the gate to hold the bindings against.
+  file(GLOB headers "${upstream}/include/llama.h" "${upstream}/llama.h" "${upstream}/ggml*.h"
+    "${upstream}/ggml/include/gg*.h" "${upstream}/tools/mtmd/mtmd.h" "${upstream}/tools/mtmd/mtmd-helper.h")
+  list(FILTER headers INCLUDE REGEX "/(llama|gguf|mtmd.*|ggml(-alloc|-backend|-cpu|-opt)?)\\.h$")
+  install(FILES ${headers} DESTINATION "${WHEEL_PACKAGE}/include")
+endif()
 foreach(file IN LISTS WHEEL_FILES)
   get_filename_component(name "${file}" NAME)
   file(REAL_PATH "${file}" file)
@@ -137,6 +156,16 @@ endforeach()
 file(READ manifest.json manifest)
 string(JSON manifest SET "${manifest}" compiler
   "\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+if(WHEEL_KIND STREQUAL "core")
+  # Each CPU module's level: the flags that choose its instructions.
+  string(JSON manifest SET "${manifest}" levels "{}")
+  foreach(target IN LISTS modules)
+    get_target_property(flags ${target} COMPILE_OPTIONS)
+    list(FILTER flags INCLUDE REGEX "^(-m|/arch:)[^<>]*$")
+    list(JOIN flags " " flags)
+    string(JSON manifest SET "${manifest}" levels "$<TARGET_FILE_NAME:${target}>" "\"${flags}\"")
+  endforeach()
+endif()
 list(TRANSFORM modules REPLACE "(.+)" "\"$<TARGET_FILE_NAME:\\1>\"")
 list(JOIN modules "," modules)
 string(JSON manifest SET "${manifest}" modules "[${modules}]")

@@ -24,6 +24,7 @@ PROOFS = (
     "cuda",
     "jetson",
     "hip",
+    "windows",
     "images",
     "cibuildwheel",
 )

@@ -49,6 +49,10 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
+        if os.name == "nt":  # It will not delete a file that is marked read-only.
+            for _, file in walk(path):
+                with suppress(OSError):
+                    file.chmod(0o666)
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)

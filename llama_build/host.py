@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import platform
+import re
 import sys
+import sysconfig
 
 from llama_build import process
 from llama_build.plugin import Host
@@ -31,4 +33,6 @@ def current() -> Host:
         platform=platform_name(platform.system(), platform.machine()),
         cpu_features=frozenset(detected_info().features),
         translated=translated,
+        glibc=sys.platform != "linux" or platform.libc_ver()[0] == "glibc",
+        tag=re.sub(r"[-. ]", "_", sysconfig.get_platform()).lower(),
     )

@@ -91,6 +91,8 @@ def run(
 
 
 def _stop(child: subprocess.Popen[str], own_group: bool) -> None:
+    if sys.platform == "win32" and own_group:
+        _kill_descendants(child.pid)
     if sys.platform == "win32" or not own_group:
         child.kill()
         return
@@ -103,6 +105,16 @@ def _stop(child: subprocess.Popen[str], own_group: bool) -> None:
             os.killpg(child.pid, 0)
             time.sleep(0.02)
         os.killpg(child.pid, signal.SIGKILL)
+
+
+def _kill_descendants(pid: int) -> None:
+    """Windows has no process groups to signal."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for descendant in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                descendant.kill()
 
 
 def worker(module: str, *arguments: str | Path) -> Command:
@@ -119,7 +131,9 @@ def follow_parent() -> None:
 
     def watch() -> None:
         os.read(lifeline, 1)
-        if sys.platform != "win32":
+        if sys.platform == "win32":
+            _kill_descendants(os.getpid())
+        else:
             os.killpg(os.getpid(), signal.SIGTERM)
         os._exit(130)
 

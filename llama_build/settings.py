@@ -30,7 +30,7 @@ KEYS = {
 }
 CHOICES = {
     "platform": PLATFORMS,
-    "toolchain": ("llvm", "system"),
+    "toolchain": ("llvm", "zig", "system"),
     "builder": ("local", "cibuildwheel"),
     "engine": ("docker", "podman"),
 }

@@ -60,7 +60,8 @@ class Workspace:
         values = options.share_out(backends, given)
         for backend in backends:
             # A backend for other machines only, such as a board's, names its platform by itself.
-            if not self.settings.platform and self.platform not in backend.platforms:
+            elsewhere = self.platform not in backend.platforms and backend.layout != "core"
+            if elsewhere and not self.settings.platform:
                 self.settings = replace(self.settings, platform=backend.platforms[0])
         for backend in backends:
             planner.refuse_platform(backend, self.platform)
@@ -75,7 +76,7 @@ class Workspace:
             platform=self.platform,
             host=machine,
             source=source.facts,
-            toolchain=toolchain or choice.default(machine.platform, self.platform),
+            toolchain=toolchain or choice.default(machine, self.platform),
             options=values,
         )
         return backend, request, source

@@ -9,5 +9,6 @@ def test_the_cross_built_core_has_every_level_and_passes_under_qemu(needs):
     assert len(json.loads(member(core, "manifest.json"))["modules"]) == 8
     report = stored(core)
     assert report["verdict"] == "passed"
-    assert [check["ran_on"] for check in report["checks"].values()][1:] == ["emulator"] * 4
+    assert {check["ran_on"] for check in [*report["checks"].values()][1:]} == {"emulator"}
+    assert report["checks"]["cpu-levels"]["detail"].startswith("8 of 8")
     assert checks(core, env={"PATH": ""})["inference"]["status"] == "not-run"

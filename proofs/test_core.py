@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import smollm
-from support import Environment, build, checks, cli_json, stored
+from support import Environment, build, checks, cli_json, run, stored
 
 from llama_build.cache import Cache
 from llama_build.plugin import Sdk
@@ -62,9 +62,65 @@ def test_each_error_that_stock_raises_is_raised_here(user, stock, tmp_path):
         assert ours == expected != "", name
 
 
-def test_it_generates_on_python_3_8(core, continues, tmp_path):
+def test_the_gate_reports_the_stock_wheels_defects_and_passes_the_rest(stock, tmp_path):
+    found = checks(shutil.copy(stock, tmp_path), status=5)
+    failed = {name: check["detail"] for name, check in found.items() if check["status"] == "failed"}
+    assert failed.keys() == {"audit", "abi", "bindings"}
+    assert "stray top-level entries: include, lib" in failed["audit"]
+    assert "stored more than once" in failed["audit"]
+    assert failed["abi"] == "llama_opt_params is 40 bytes in Python and 48 in C"
+    cases = {part.partition(":")[0] for part in failed["bindings"].split("; ")}
+    assert cases == {"speculative decoding", "bad lora", "bad grammar", "bad token", "silence"}
+    assert {found[name]["status"] for name in ("import", "load-cancel", "inference")} == {"passed"}
+
+
+def test_the_server_and_llguidance_work(core):
+    assert "llguidance" in checks(core, "--only=bindings", "--full")["bindings"]["detail"]
+
+
+def test_it_generates_from_a_read_only_folder(user, continues):
+    script = (
+        'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && ! touch "$0/x" 2>&- && "$@"'
+    )
+    assert continues(user, under=("unshare", "-rm", "sh", "-c", script, user.folder)) == ""
+
+
+@pytest.mark.parametrize("order", ["torch, llama_cpp", "llama_cpp, torch"])
+def test_it_generates_beside_torch(user, order):
+    user.install("torch==2.13.0")
+    code = f"""import sys, {order}
+product = lambda: (torch.ones(512, 512) @ torch.ones(512, 512))[0, 0].item()
+product()
+llama = llama_cpp.Llama(sys.argv[1], verbose=False)
+print(llama({smollm.PROMPT!r}, max_tokens=6, temperature=0)["choices"][0]["text"], product())"""
+    assert user.execute(code, smollm.model()).stdout == f"{smollm.CONTINUATION} 512.0\n"
+
+
+def test_pyinstaller_freezes_it_with_a_backend(out, tmp_path):
+    blas = build("blas", "--out", out)[1]
     cache = Cache(Path(cli_json("cache")["path"]), Progress())
-    prefix = conda.provide(Sdk("python-3.8", ("python=3.8",)), "linux-x86_64", "conda-forge", cache)
+    # PyInstaller needs a Python that has a shared library.
+    prefix = conda.provide(
+        Sdk("python-3.12", ("python=3.12",)), "linux-x86_64", "conda-forge", cache
+    )
+    user = Environment(tmp_path / "env", python=prefix / "bin/python")
+    user.install("-f", out, blas, "pyinstaller")
+    Path("app.py").write_text(
+        "import sys, llama_cpp; llama = llama_cpp.Llama(sys.argv[1], verbose=False)\n"
+        f"print(llama({smollm.PROMPT!r}, max_tokens=6, temperature=0)['choices'][0]['text'])"
+    )
+    run(user.python, "-m", "PyInstaller", "app.py")
+    shutil.rmtree(user.folder)
+    shown = run("dist/app/app", smollm.model(), env={"LLAMA_CPP_BACKEND": "blas"})
+    assert (shown.stdout, shown.stderr) == (f"{smollm.CONTINUATION}\n", "")
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.14"])
+def test_it_generates_on_the_oldest_and_the_newest_python(core, continues, tmp_path, version):
+    cache = Cache(Path(cli_json("cache")["path"]), Progress())
+    prefix = conda.provide(
+        Sdk(f"python-{version}", (f"python={version}",)), "linux-x86_64", "conda-forge", cache
+    )
     old = Environment(tmp_path / "env", python=prefix / "bin/python")
     old.install(core)
     assert continues(old) == ""

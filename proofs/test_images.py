@@ -174,6 +174,7 @@ def test_a_release_survives_a_registry_that_is_down_and_a_kill_and_then_serves(r
     flags = (
         "--network=host",
         "-eHOST=127.0.0.1",
+        "-eCHAT_FORMAT=chatml",
         f"-ePORT={port}",
         f"-v{model}:/models/model.gguf:ro",
     )

@@ -128,7 +128,7 @@ def _configure(
     env = environment.for_compile(tools, request.toolchain, programs, count, work / "tmp")
     defines = {
         "CMAKE_MAKE_PROGRAM": str(tools.ninja),
-        "CMAKE_FIND_ROOT_PATH": search if request.toolchain == "llvm" else "",
+        "CMAKE_FIND_ROOT_PATH": search if request.toolchain != "system" else "",
         "CMAKE_PREFIX_PATH": search,
         "WHEEL_FILES": ";".join(map(str, setup.bundle)),
         "WHEEL_LICENSES": ";".join(map(str, setup.licenses)),

@@ -18,6 +18,7 @@ from llama_build.plan.model import Plan
 from llama_build.plan.planner import checks_for
 from llama_build.verify import gate
 from llama_build.verify import report as reports
+from llama_build.verify.export import Refused
 from llama_build.verify.report import Report
 from llama_build.workspace import Workspace
 
@@ -71,7 +72,7 @@ def build(
             report = gated(space, wheel, scope, installed_with(plan))
             if error := refusal([report], require_device):
                 cure = f"{error.cure}\nit was not put in the output folder; it is at {wheel}"
-                raise VerificationError(str(error), cure)
+                raise Refused(str(error), cure, [*results.values(), report])
             # The report goes first, so that a wheel is never seen without one.
             results[label] = reports.store(replace(report, path=target))
         if not target.is_file() or sha256(target) != sha256(wheel):

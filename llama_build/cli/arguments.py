@@ -31,7 +31,7 @@ def _add_engine(parser: Parser) -> None:
 def _add_plan(parser: Parser) -> None:
     _add_source(parser)
     parser.add_argument("--platform", help="such as linux-x86_64; default: this machine's")
-    parser.add_argument("--toolchain", help="llvm (fetched; the default on Linux) or system")
+    parser.add_argument("--toolchain", help="llvm or zig, which are fetched; or system")
     _add_number(parser)
     parser.add_argument("--build-image", metavar="IMAGE", help="where cibuildwheel builds")
     _add_choices(parser)
@@ -51,7 +51,8 @@ def _add_pasted(parser: Parser) -> None:
 
 def _add_gate(parser: Parser) -> None:
     parser.add_argument("--model", metavar="FILE", help="a GGUF model in place of the tiny one")
-    parser.add_argument("--full", action="store_true", help="run every kernel test")
+    parser.add_argument("--full", action="store_true", help="every kernel test, and the server")
+    parser.add_argument("--junit", metavar="FILE", help="also write the reports as JUnit XML")
     parser.add_argument(
         "--require-device", action="store_true", help="fail unless it ran on its accelerator"
     )
@@ -132,7 +133,7 @@ def _machine_commands(commands: Any) -> None:
     add_backends(doctor, "backend", nargs="?", help="default: what `detect` chooses")
     for parser in (install, doctor):
         parser.add_argument("--python", metavar="PATH", help="default: the active environment")
-        parser.add_argument("--toolchain", help="llvm (fetched; the default on Linux) or system")
+        parser.add_argument("--toolchain", help="llvm or zig, which are fetched; or system")
         _add_source(parser)
         _add_choices(parser, defines=parser is install)
 

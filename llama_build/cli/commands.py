@@ -10,7 +10,7 @@ from typing import Any
 
 from llama_build import api, settings
 from llama_build.cli import render
-from llama_build.cli.shared import detected, dump, opened, requested
+from llama_build.cli.shared import detected, dump, exported, opened, requested
 from llama_build.errors import InputError
 from llama_build.plan import shell
 from llama_build.verify.report import as_json
@@ -85,7 +85,14 @@ def _settle(arguments: Namespace) -> None:
 def build(arguments: Namespace) -> None:
     if arguments.snapshot or arguments.cmake_args is not None:
         _settle(arguments)
-    result = api.build(
+    with exported(arguments) as seen:
+        result = _build(arguments)
+        seen += result.reports
+    _show_built(arguments, result)
+
+
+def _build(arguments: Namespace) -> api.BuildResult:
+    return api.build(
         *arguments.backends,
         out=arguments.out,
         verify=not arguments.no_verify,
@@ -94,6 +101,9 @@ def build(arguments: Namespace) -> None:
         require_device=arguments.require_device,
         **_plan(arguments),
     )
+
+
+def _show_built(arguments: Namespace, result: api.BuildResult) -> None:
     if arguments.json:
         reports = [as_json(report) for report in result.reports]
         dump({"wheels": result.wheels, "reports": reports, "install": result.install})
@@ -111,6 +121,8 @@ def verify(arguments: Namespace) -> None:
         full=arguments.full,
         **_settings(arguments),
     )
+    with exported(arguments) as seen:
+        seen += reports
     if arguments.json:
         dump({"wheels": [as_json(report) for report in reports]})
     else:

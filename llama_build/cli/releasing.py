@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from llama_build.cli import render
-from llama_build.cli.shared import dump, opened
+from llama_build.cli.shared import dump, exported, opened
 from llama_build.errors import InputError
 from llama_build.release import config as configuration
 from llama_build.release import plan as planning
@@ -78,7 +78,8 @@ def release(arguments: Namespace) -> None:
             _show_plan(arguments, plan)
             return
         if arguments.job:
-            reports = run.build_job(plan, jobs[arguments.job])
+            with exported(arguments) as reports:
+                reports += run.build_job(plan, jobs[arguments.job])
             outcome = run.Outcome({arguments.job: reports})
         else:
             outcome = run.release(

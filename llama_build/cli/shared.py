@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 from argparse import Namespace
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,7 @@ from llama_build.errors import InputError
 if TYPE_CHECKING:
     from llama_build.advice.translate import Translation
     from llama_build.machine.detection import Detection
+    from llama_build.verify.report import Report
 
 _SETTINGS = {key.replace("-", "_") for key in (*settings.KEYS, "config", "build-number")}
 
@@ -58,6 +61,24 @@ def requested(arguments: Namespace, space: workspace.Workspace) -> Translation:
     found.options |= dict(arguments.options or ())
     found.extra |= dict(arguments.defines or ())
     return found
+
+
+@contextmanager
+def exported(arguments: Namespace) -> Iterator[list[Report]]:
+    """Writes the reports that are added to the list, or a failed wheel's, where CI shows them."""
+    from llama_build.verify import export
+
+    reports: list[Report] = []
+    try:
+        yield reports
+    except export.Refused as error:
+        reports += error.reports
+        raise
+    finally:
+        if reports and getattr(arguments, "junit", None):
+            export.junit(reports, Path(arguments.junit).expanduser())
+        if reports and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+            export.summary(reports, Path(summary))
 
 
 def dump(data: object) -> None:

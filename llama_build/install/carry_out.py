@@ -102,4 +102,4 @@ def _prove(space: Workspace, group: list[Wheel], python: Path) -> str:
     report = gate.verify(group[-1].path, scope, [wheel.path for wheel in group], space)
     if error := pipeline.refusal([report], require_device=True):
         raise type(error)(f"once installed, {error}", f"llama-build doctor --python {python}")
-    return report.checks[-1].detail
+    return next(check.detail for check in report.checks if check.name == "inference")

@@ -57,8 +57,8 @@ def _entry(name: str, module: Path | None, devices: list[dict[str, str]], error:
 class _State:
     def __init__(self, bindings: Any) -> None:
         self.manifest = json.loads((_HERE / "manifest.json").read_bytes())
-        self.ggml = Ggml(bindings._lib)
         self.folder = Path(bindings._base_path).absolute()
+        self.ggml = Ggml(bindings._lib, self.folder)
         self.lock = threading.RLock()
         self.settled = False
         self.failure = ""

@@ -14,17 +14,35 @@ _DEVICE_TYPES = {0: "cpu", 1: "gpu", 2: "igpu", 3: "accelerator"}
 
 
 class Ggml:
-    def __init__(self, library: ctypes.CDLL) -> None:
-        self._library = library
+    def __init__(self, library: ctypes.CDLL, folder: Path) -> None:
+        self._libraries = [library]
+        if os.name == "nt":  # There a handle does not also stand for the library's dependencies.
+            names = ("ggml.dll", "libggml.dll", "ggml-base.dll", "libggml-base.dll")
+            self._libraries += [
+                ctypes.CDLL(str(folder / n)) for n in names if (folder / n).exists()
+            ]
 
     def function(self, name: str, result: Any, *arguments: Any) -> Any:
         """A C function with its own prototype, which leaves the bindings' untouched."""
-        return ctypes.CFUNCTYPE(result, *arguments)((name, self._library))
+        prototype = ctypes.CFUNCTYPE(result, *arguments)
+        for library in self._libraries[1:]:
+            with contextlib.suppress(AttributeError):
+                return prototype((name, library))
+        return prototype((name, self._libraries[0]))
 
     def load(self, module: Path) -> tuple[int | None, str]:
         """Registers a module. Returns its registry, or None and what ggml logged."""
+        path = os.fsencode(module)
+        if os.name == "nt":
+            # ggml reads the path in the local code page. A library that is loaded already is found
+            # by its bare name, before any folder is searched.
+            try:
+                ctypes.CDLL(str(module))
+            except OSError as error:
+                return None, str(error)
+            path = module.name.encode()
         with self.captured_log() as log:
-            registry = self.function("ggml_backend_load", _POINTER, _TEXT)(os.fsencode(module))
+            registry = self.function("ggml_backend_load", _POINTER, _TEXT)(path)
         return registry, " ".join("".join(log).split())
 
     def cpu_registry(self) -> int | None:

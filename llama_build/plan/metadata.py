@@ -62,8 +62,12 @@ def bindings(
         for platform in other.default_on:
             marker = manifest.marker(platform)
             required.append(f"{catalog.requirement(other, source, backend)}; {marker}")
+    points = dict(project.get("entry-points", {}))
+    if source.facts.modular and backend.layout == "core":
+        points["pyinstaller40"] = {"hook-dirs": "llama_cpp._pyinstaller:hook_dirs"}
     return project | {
         "version": version,
+        "entry-points": points,
         "dependencies": required,
         "optional-dependencies": project.get("optional-dependencies", {}) | extras,
     }

@@ -34,11 +34,15 @@ _BUNDLED_X86 = ("SSE42", "AVX", "AVX2", "BMI2", "FMA", "F16C")
 
 
 def refuse_platform(backend: Backend, platform: str) -> None:
-    if platform not in backend.platforms:
+    # What is made for the machine in hand, with its own compiler, needs no port by us.
+    anywhere = not backend.portable and backend.layout == "core"
+    if platform not in backend.platforms and not anywhere:
         raise InputError(
             f"{backend.name} is not available for {platform}, "
             f"only for {', '.join(backend.platforms)}.",
-            f"on such a machine: llama-build build {backend.name}\n"
+            "llama-build build cpu-native --toolchain system"
+            if backend.layout == "core"
+            else f"on such a machine: llama-build build {backend.name}\n"
             f"to see what is available here: llama-build backends",
         )
 
@@ -173,7 +177,9 @@ def _tag(backend: Backend, request: Request, recipe: Recipe, defines: Mapping[st
     if recipe.glibc:
         return f"manylinux_{recipe.glibc.replace('.', '_')}_{machine}"
     promise = request.toolchain == "llvm" and backend.portable
-    return f"manylinux_2_28_{machine}" if promise else f"{system}_{machine}"
+    if promise or system == "linux":
+        return f"manylinux_2_28_{machine}" if promise else f"linux_{machine}"
+    return request.host.tag or f"{system}_{machine}"
 
 
 def _manifest(

@@ -24,6 +24,10 @@ class Host:
     cpu_features: frozenset[str] = frozenset()
     translated: bool = False
     """Whether this is an x86 process under Rosetta."""
+    glibc: bool = True
+    """False on a Linux that has another C library, such as musl."""
+    tag: str = ""
+    """The wheel tag of a system that is none of `PLATFORMS`, such as FreeBSD."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -141,7 +141,7 @@ def _sources(space: Workspace, config: Release, backend: Backend, target: Target
 def _plan(space: Workspace, backend: Backend, source: str, platform: str, target: Target) -> Plan:
     settings = space.settings
     # The toolchain follows from the platform alone, so that every machine makes the same plans.
-    usual = "llvm" if platform.startswith("linux") else "system"
+    usual = {"linux": "llvm", "windows": "zig"}.get(platform.partition("-")[0], "system")
     local = space.changed(
         source=source,
         platform=platform,

@@ -62,7 +62,8 @@ def release(plan: ReleasePlan, *, build: bool, allow_partial: bool, move_tags: b
             yield
         except LlamaBuildError as error:
             if not allow_partial or (isinstance(error, FetchError) and name not in names):
-                raise type(error)(f"{error}\nNothing was published.", error.cure) from None
+                error.args = (f"{error}\nNothing was published.",)
+                raise
             outcome.failures[name] = error
             space.cache.progress.warn(f"leaving {name} out: {error}")
 
@@ -80,7 +81,7 @@ def release(plan: ReleasePlan, *, build: bool, allow_partial: bool, move_tags: b
     for job in plan.jobs:
         with part(job.name):
             if job.core and (failure := outcome.failures.get(job.core.name)):
-                raise type(failure)("its core failed.", failure.cure)
+                raise BuildError("its core failed.", failure.cure)
             if build:
                 build_job(plan, job)
             outcome.reports[job.name] = _collect(plan, job)

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from llama_build.plan.model import Plan
-from llama_build.toolchain import llvm, sdk
+from llama_build.toolchain import llvm, sdk, zig
 
 FILE = "sbom.cdx.json"
 
@@ -65,7 +65,9 @@ def _hashes(sha256: str) -> dict[str, Any]:
 def _tools(plan: Plan) -> Iterator[dict[str, Any]]:
     """llama-build, and every package of the toolchain and of the SDKs."""
     yield _component("application", "llama-build", version("llama-build"))
-    own = llvm.sdks_for(plan.request.platform) if plan.request.toolchain == "llvm" else []
+    own = {"llvm": llvm.sdks_for(plan.request.platform), "zig": [zig.ZIG]}.get(
+        plan.request.toolchain, []
+    )
     files: dict[str, str] = {}
     for each in (*own, *plan.recipe.sdks):
         files |= (pinned := sdk.pinned(each, plan.request))

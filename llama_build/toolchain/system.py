@@ -16,7 +16,7 @@ from llama_build.files import digest
 from llama_build.plugin import Compiler
 from llama_build.toolchain.base import Tools
 
-_COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
+_COMPILERS = {"CC": ("cc", "gcc", "clang", "cl"), "CXX": ("c++", "g++", "clang++", "cl")}
 _INSTALL = "install one (build-essential on Debian, xcode-select --install on macOS)"
 
 

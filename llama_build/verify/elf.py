@@ -18,6 +18,7 @@ from elftools.elf.elffile import ELFFile
 from llama_build.verify.wheel import Wheel
 
 _MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
+_EXECUTABLE = 4
 _FROM_THE_CORE = ("libggml-base.so", "libggml.so")
 
 
@@ -113,3 +114,11 @@ def _against(policy: Any, tag: str, name: str, binary: Binary, outside: list[str
 
 def _on_this_machine(library: str) -> bool:
     return bool(ctypes.util.find_library(library.removeprefix("lib").partition(".so")[0]))
+
+
+def code(path: Path) -> tuple[str, list[bytes]]:
+    """The processor, and the contents of the executable sections."""
+    with path.open("rb") as stream:
+        elf: Any = ELFFile(stream)
+        sections = (part.data() for part in elf.iter_sections() if part["sh_flags"] & _EXECUTABLE)
+        return _MACHINES.get(elf["e_machine"], ""), list(sections)

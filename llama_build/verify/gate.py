@@ -28,10 +28,15 @@ from llama_build.workspace import Workspace
 CHECKS = {
     "audit": ("audit", 600),
     "import": ("imports", 120),
+    "abi": ("abi", 300),
     "load-cancel": ("load_cancel", 600),
     "kernels": ("kernels", 1200),
     "inference": ("inference", 600),
+    "cpu-levels": ("cpu_levels", 900),
+    "bindings": ("bindings", 900),
 }
+# These are about the bindings and the CPU modules, which a backend's wheel does not hold.
+_OF_THE_CORE = ("abi", "cpu-levels", "bindings")
 _HERE = Path(__file__).parent
 
 
@@ -89,7 +94,14 @@ def verify(path: Path, scope: Scope, nearby: Sequence[Path], space: Workspace) -
 def tiny_model(space: Workspace) -> Path:
     """The model that the gate uses by default."""
     with space.cache.scratch("gate") as scratch, ExitStack() as stack:
-        return _Run(Scope(), space, scratch, stack).model()
+        return _Run(Scope(), space, scratch, stack).tiny()
+
+
+def _or_static(installed: Callable[[], Subject], plain: Subject) -> Subject:
+    try:
+        return installed()
+    except NotRun:
+        return plain
 
 
 def _not_run(name: str, reason: str) -> Check:
@@ -124,7 +136,12 @@ class _Run:
                 raise ready[0]
             return ready[0]
 
-        yield from (self._check(name, installed) for name in CHECKS if name != "audit")
+        for name in CHECKS:
+            if name == "cpu-levels" and not wheel.is_backend:
+                # Its scan needs no machine that can run the wheel.
+                yield self._check(name, lambda: _or_static(installed, subject))
+            elif name != "audit" and not (wheel.is_backend and name in _OF_THE_CORE):
+                yield self._check(name, installed)
 
     def _check(self, name: str, get: Callable[[], Subject]) -> Check:
         if self.scope.only and name not in self.scope.only:
@@ -139,11 +156,14 @@ class _Run:
             limit = self.scope.limit(name) * (emulator.SLOWDOWN if emulated else 1)
             if name in ("load-cancel", "inference"):
                 subject = replace(subject, model=self.model(), users_model=bool(self.scope.model))
+            elif name in ("cpu-levels", "bindings"):
+                subject = replace(subject, model=self.tiny())
             label = subject.wheel.manifest.get("backend", subject.wheel.name)
             label = "checks" if subject.wheel.kind == "checks" else label
             with self.space.cache.progress.step(f"Checking {label}: {name}"):
                 detail = self._call(f"checks.{CHECKS[name][0]}:run", subject, limit)
-            return Check(name, "passed", ran_on, detail)
+            under = f"; under {subject.emulated}" if subject.emulated else ""
+            return Check(name, "passed", ran_on, detail + under)
         except Failed as error:
             return Check(name, "failed", ran_on, str(error))
         except NotRun as error:
@@ -151,10 +171,10 @@ class _Run:
 
     def _install(self, subject: Subject, nearby: Sequence[Path]) -> Subject:
         wheel = subject.wheel
-        emulated = emulator.wanted(wheel)
-        if not (emulator.program() if emulated else wheel.tags & set(sys_tags())):
+        emulated = emulator.for_wheel(wheel)
+        if not (emulated.program() if emulated else wheel.tags & set(sys_tags())):
             self.device_missing = True
-            cure = "; install qemu-user-static to emulate one" if emulated else ""
+            cure = f"; install {emulated.PACKAGE} to emulate one" if emulated else ""
             platform = min(tag.platform for tag in wheel.tags)
             raise NotRun(f"this is not a {platform} machine{cure}")
         try:
@@ -163,7 +183,9 @@ class _Run:
             files = [*group, *([wheels.read(tests)] if tests else [])]
             if emulated:
                 channel = self.space.settings.conda_channel
-                python = emulator.create(self.scratch / "env", files, channel, self.space.cache)
+                made = emulated.create(self.scratch / "env", files, channel, self.space.cache)
+                python, variables = self.stack.enter_context(made)
+                subject = replace(subject, env=variables)
             else:
                 python = (
                     str(self.scope.python or environment.create(self.scratch / "env", files)),
@@ -174,7 +196,7 @@ class _Run:
             subject,
             core=next((other for other in group[1:] if other.kind == "core"), None),
             python=python,
-            emulated=emulated,
+            emulated=emulated.NAME if emulated else "",
             full=self.scope.full,
             has_kernel_tests=bool(tests),
         )
@@ -184,7 +206,7 @@ class _Run:
         if backend and backend.test_device:
             with blaming(backend):
                 variables = self.stack.enter_context(backend.test_device(python))
-            subject = replace(subject, env=dict(variables))
+            subject = replace(subject, env={**subject.env, **variables})
         found: Device | str = self._call("device:find", subject, self.scope.limit("import"))
         if isinstance(found, Device):
             return replace(subject, device=found)
@@ -192,11 +214,11 @@ class _Run:
         return subject
 
     def model(self) -> Path:
-        if self.scope.model:
-            if not self.scope.model.is_file():
-                raise Failed(f"there is no model file {self.scope.model.name}")
-            return self.scope.model
+        if self.scope.model and not self.scope.model.is_file():
+            raise Failed(f"there is no model file {self.scope.model.name}")
+        return self.scope.model or self.tiny()
 
+    def tiny(self) -> Path:
         def make(entry: Path) -> None:
             self._call("tiny:write", entry / "tiny.gguf", 120)
 

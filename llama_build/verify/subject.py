@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from llama_build import process
-from llama_build.verify.wheel import Wheel
+from llama_build.verify.wheel import ZIP_ERRORS, Wheel
 
 _PROBES = Path(__file__).with_name("probes")
 # These would have the checks look at other libraries than the wheel's.
@@ -59,7 +60,8 @@ class Subject:
     core: Wheel | None = None
     """For a backend or a checks wheel, the core that it goes with."""
     python: tuple[str, ...] = ()
-    emulated: bool = False
+    emulated: str = ""
+    """The emulator's name, if it runs in one."""
     env: Mapping[str, str] = field(default_factory=dict)
     device: Device | None = None
     model: Path | None = None
@@ -68,8 +70,30 @@ class Subject:
     has_kernel_tests: bool = False
     private_paths: tuple[str, ...] = ()
 
+    def unpacked(self) -> Path:
+        """A folder that holds the wheel's files."""
+        root = self.scratch / "files"
+        if not root.exists():
+            try:
+                with zipfile.ZipFile(self.wheel.path) as archive:
+                    archive.extractall(root)
+            except ZIP_ERRORS as error:
+                raise Failed(f"it is not an intact zip file ({error})") from None
+        return root
+
+    def lacks(self, patch: str) -> bool:
+        """Whether it is ours, from a source that did not get this cure for a known fault."""
+        source = self.wheel.manifest.get("source")
+        return bool(source and patch not in source["patches"])
+
     def probe(
-        self, name: str, *, cwd: Path | None = None, env: Mapping[str, str] = {}, **arguments: Any
+        self,
+        name: str,
+        /,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] = {},
+        **arguments: Any,
     ) -> Probed:
         """Runs one of probes/ in the wheel's environment."""
         answer = self.scratch / f"{name}.json"

@@ -9,6 +9,13 @@ import numpy as np
 
 _Type = gguf.GGMLQuantizationType
 _WIDTH, _HIDDEN, _LAYERS, _HEADS, _KV_HEADS = 256, 512, 3, 4, 2
+_RANK = 32
+ADAPTER = "adapter.gguf"
+_TEMPLATE = (
+    "{% for message in messages %}"
+    "{% if message.role == 'system' %}{{ raise_exception('no system role') }}{% endif %}"
+    "{{ message.content }}.{% endfor %}{% if add_generation_prompt %}reply{% endif %}"
+)
 _KV_WIDTH = _WIDTH // _HEADS * _KV_HEADS
 # Float and quantised types alike, so that the logits depend on the kernels of each.
 _MATRICES = {
@@ -23,6 +30,7 @@ _MATRICES = {
 
 
 def write(path: Path) -> None:
+    """Also writes a LoRA adapter for it, beside it."""
     random = np.random.RandomState(1)  # The one generator whose stream NumPy never changes.
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_name("llama-build tiny model")
@@ -35,6 +43,7 @@ def write(path: Path) -> None:
     writer.add_rope_dimension_count(_WIDTH // _HEADS)
     writer.add_layer_norm_rms_eps(1e-5)
     vocabulary = _add_vocabulary(writer)
+    writer.add_chat_template(_TEMPLATE)
 
     def matrix(name: str, rows: int, columns: int, kind: _Type, scale: float = 0) -> None:
         values = random.normal(0, scale or columns**-0.5, (rows, columns)).astype(np.float32)
@@ -51,6 +60,22 @@ def write(path: Path) -> None:
             matrix(f"blk.{layer}.{name}", *shape)
     norm("output_norm")
     matrix("output", vocabulary, _WIDTH, _Type.Q8_0)
+    _finish(writer)
+    _write_adapter(path.with_name(ADAPTER), random)
+
+
+def _write_adapter(path: Path, random: np.random.RandomState) -> None:
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_type("adapter")
+    writer.add_string("adapter.type", "lora")
+    writer.add_float32("adapter.lora.alpha", _RANK)
+    for half, shape in (("a", (_RANK, _WIDTH)), ("b", (_WIDTH, _RANK))):
+        values = random.normal(0, 0.1, shape).astype(np.float32)
+        writer.add_tensor(f"blk.0.attn_output.weight.lora_{half}", values)
+    _finish(writer)
+
+
+def _finish(writer: gguf.GGUFWriter) -> None:
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

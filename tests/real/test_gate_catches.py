@@ -1,4 +1,4 @@
-"""Each check that needs the real library, shown failing."""
+"""A good wheel of the real source, broken in each way that the gate must catch."""
 
 from pathlib import Path
 
@@ -6,6 +6,121 @@ import pytest
 from support import build, checks, rewrite, swap
 
 pytestmark = pytest.mark.real
+
+LIBRARY = "llama_cpp/lib/libllama.so"
+MODULE = "llama_cpp/lib/libggml-cpu-{}.so"
+BINDINGS = "llama_cpp/llama_cpp.py"
+IQ4_VALUES = bytes(value % 256 for value in (-127, -104, -83, -65, -49, -35, -22, -10))
+
+
+def replacing(name, old, new):
+    return lambda files: swap(files, name, old, new)
+
+
+def exchanging(name, one, other):
+    def edit(files):
+        for old, new in ((one, b"@@"), (other, one), (b"@@", other)):
+            swap(files, name, old, new)
+
+    return edit
+
+
+def avx2_as_baseline(files):
+    old, new = MODULE.format("x64"), MODULE.format("haswell")
+    files[old], files[new] = files[new], files[old]
+
+
+def failure(wheel, check, env):
+    return checks(wheel, "--only", check, env=env, status=5)[check]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "check", "words"),
+    [
+        (lambda files: files.pop(MODULE.format("sse42")), "audit", "sse42.so is missing"),
+        (replacing(LIBRARY, b"$ORIGIN\0", b"/opt/ab\0"), "audit", "RPATH"),
+        (
+            lambda files: files.update({"llama_cpp/x": b"ghp_" + b"a1B2" * 9}),
+            "audit",
+            "llama_cpp/x",
+        ),
+        (avx2_as_baseline, "cpu-levels", "x64.so uses AVX, AVX2"),
+        (replacing(MODULE.format("haswell"), IQ4_VALUES, bytes(8)), "cpu-levels", "IQ4_NL dot"),
+        (
+            lambda f: f.update({"llama_cpp/lib/libggml.so": f[MODULE.format("haswell")]}),
+            "cpu-levels",
+            "above the baseline",
+        ),
+        (replacing(LIBRARY, b"llama_time_us\0", b"llama_time_ms\0"), "abi", "llama_time_us is not"),
+        (
+            exchanging(BINDINGS, b'("n_batch", ', b'("n_ubatch", '),
+            "abi",
+            "n_ubatch is at 4 in Python",
+        ),
+        (
+            replacing(
+                "llama_cpp/include/llama.h", b"const float * tensor_split", b"float tensor_split[2]"
+            ),
+            "abi",
+            "array of 2 float32 in C",
+        ),
+        (
+            replacing(
+                "llama_cpp/include/llama.h", b"top_k      (int32_t k)", b"top_k(int32_t k, int m)"
+            ),
+            "abi",
+            "1 arguments in Python and 2 in C",
+        ),
+        (
+            exchanging("llama_cpp/include/llama.h", b"llama_pos p0", b"llama_pos p1"),
+            "abi",
+            "p1, p0",
+        ),
+        (
+            replacing("llama_cpp/_internals.py", b"if not sampler:", b"if False:"),
+            "bindings",
+            "bad grammar: it was killed",
+        ),
+    ],
+)
+def test_the_right_check_fails(wheels, real, tmp_path, edit, check, words):
+    assert words in failure(rewrite(wheels["core"], tmp_path, edit), check, real)
+
+
+def test_a_flipped_byte_fails_the_audit(wheels, real, tmp_path):
+    content = bytearray(wheels["core"].read_bytes())
+    content[len(content) // 2] ^= 1
+    (wheel := tmp_path / wheels["core"].name).write_bytes(content)
+    assert "not an intact zip" in failure(wheel, "audit", real)
+
+
+def test_a_tag_that_promises_too_old_a_glibc_fails_the_audit(wheels, real, tmp_path):
+    def edit(files):
+        swap(files, next(name for name in files if name.endswith("/WHEEL")), b"_2_28", b"_2_17")
+
+    name = wheels["core"].name.replace("_2_28", "_2_17")
+    assert "does not promise" in failure(
+        rewrite(wheels["core"], tmp_path, edit, name=name), "audit", real
+    )
+
+
+def test_a_backend_from_another_core_fails_audit_and_import(wheels, real, tmp_path):
+    edit = replacing("llama_cpp_backend_blas/manifest.json", b"0.3.38+b", b"0.3.37+b")
+    rewrite(wheels["core"], tmp_path, lambda files: None)
+    found = checks(
+        rewrite(wheels["blas"], tmp_path, edit), "--only=audit,import", env=real, status=5
+    )
+    assert all("0.3.37" in found[name]["detail"] for name in ("audit", "import"))
+
+
+def test_a_known_fault_of_an_unpatched_source_is_no_pass_and_no_failure(wheels, real, tmp_path):
+    def edit(files):
+        swap(files, BINDINGS, b'("optimizer_type", ctypes.c_int),', b"")
+        swap(files, "llama_cpp/manifest.json", b"declarations.patch", b"other.patch")
+
+    found = checks(rewrite(wheels["core"], tmp_path, edit), "--only=abi", env=real)["abi"]
+    assert (found["status"], "40 bytes in Python and 48" in found["detail"]) == ("not-run", True)
+
 
 WRAPPED = """
 _load = llama_model_load_from_file

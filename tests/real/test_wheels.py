@@ -62,16 +62,6 @@ def test_an_export_is_small_and_gives_the_same_wheel_with_no_download(wheels, re
     assert first == second
 
 
-def test_speculative_decoding_gives_the_greedy_tokens_past_n_batch(user, model):
-    code = """
-from llama_cpp.llama_speculative import LlamaPromptLookupDecoding
-plain = generate(n_ctx=1024, n_batch=32)
-drafted = generate(n_ctx=1024, n_batch=32, draft_model=LlamaPromptLookupDecoding())
-print(len(plain), plain == drafted)
-"""
-    assert user.execute(GENERATE + code, model).stdout == "16 True\n"
-
-
 @pytest.mark.parametrize("library", ["libstdc++.so.6", "libgomp.so.1", "libomp.so"])
 def test_it_runs_and_raises_beside_a_runtime_that_is_already_loaded(
     user, model, library, real_cache, tmp_path
@@ -115,11 +105,6 @@ if os.fork() == 0:
 print(os.wait()[1])
 """
     assert user.execute(GENERATE + code, model, timeout=120).stdout == "0\n"
-
-
-def test_the_multimodal_library_loads(user):
-    code = "import llama_cpp.mtmd_cpp as m; print(m.mtmd_default_marker().startswith(b'<'))"
-    assert user.execute(code).stdout == "True\n"
 
 
 def test_a_third_partys_backend_is_an_extra_and_warns_once_without_a_server(

@@ -1,9 +1,10 @@
 import shutil
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
-from support import checks, cli_json, rewrite, stored
+from support import checks, cli, cli_json, rewrite, stored
 
 from llama_build import api, process
 from llama_build.verify import gate, offload, report
@@ -47,6 +48,24 @@ def test_part_of_the_gate_is_never_a_pass_and_is_not_stored(toy_wheels):
     assert [check["status"] for check in found["checks"]] == ["passed"] * 2 + ["not-run"] * 3
     assert found["verdict"] == "partial"
     assert not list(toy_wheels["toy"].parent.glob("*.json"))
+
+
+def test_reports_also_come_as_junit_and_as_a_job_summary(toy_wheels, tmp_path):
+    wheel = rewrite(toy_wheels["llama_cpp_python"], tmp_path, appending(r"print('<a>|\x1b')"))
+    summary = {"GITHUB_STEP_SUMMARY": tmp_path / "summary"}
+    checks(wheel, "--only=audit,import", "--junit=report.xml", env=summary, status=5)
+    [suite] = ElementTree.parse("report.xml").getroot()
+    assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["8", "1", "6"]
+    assert (
+        suite.find("testcase[@name='import']/failure").get("message").startswith("it printed: <a>")
+    )
+    assert r"| import | failed | hardware | it printed: &lt;a&gt;\|" in Path("summary").read_text()
+
+
+def test_a_build_that_fails_the_gate_still_writes_its_junit(toy):
+    result = cli("build", "--junit=report.xml", env=toy, status=5)
+    assert "failed the gate" in result.stderr
+    assert ElementTree.parse("report.xml").find(".//failure") is not None
 
 
 def test_no_device_is_partial_unless_one_is_required(toy_wheels, tmp_path):

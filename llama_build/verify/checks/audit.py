@@ -14,7 +14,7 @@ from pathlib import Path
 from packaging.tags import parse_tag
 
 from llama_build import registry
-from llama_build.verify import elf, leaks
+from llama_build.verify import elf, leaks, pe
 from llama_build.verify import wheel as wheels
 from llama_build.verify.subject import Failed, NotRun, Subject
 from llama_build.verify.wheel import Wheel
@@ -28,10 +28,12 @@ def run(subject: Subject) -> str:
         raise Failed(f"it is not an intact zip file ({error})") from None
     libraries = [name for name in hashes if wheels.is_library(name)]
     linux = all("linux" in tag.platform for tag in wheel.tags)
+    windows = all(tag.platform.startswith("win") for tag in wheel.tags)
     problems = [
         *_record(wheel, root, hashes),
         *_layout(wheel, hashes, libraries),
         *(elf.problems(wheel, root, libraries) if linux else ()),
+        *(pe.problems(wheel, root, libraries) if windows else ()),
         *leaks.problems(root, hashes, subject.private_paths),
     ]
     if problems:
@@ -40,8 +42,8 @@ def run(subject: Subject) -> str:
     if any(tag.platform == "any" for tag in wheel.tags) and libraries:
         raise Failed("it holds libraries, but its tag promises any platform")
     code = _device_code(wheel, root, libraries)
-    if not linux:
-        raise NotRun("the contents are sound, but only Linux binaries can be compared with a tag")
+    if not linux and not windows:
+        raise NotRun("the contents are sound, but only Linux and Windows binaries are read")
     return f"{len(hashes)} files intact; {len(libraries)} binaries true to the tag{code}"
 
 

@@ -7,13 +7,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from llama_build.verify import device
 from llama_build.verify.subject import Failed, NotRun, Subject
 
-_DECOYS = ("libggml-cpu.so", "libggml-cpu-decoy.so")
+_DECOYS = ("libggml-cpu.so", "libggml-cpu-decoy.so", "ggml-cpu.dll", "ggml-cpu-decoy.dll")
 _IN_OPEN = 0x20
 
 
@@ -53,7 +53,7 @@ def _modules(subject: Subject, answer: dict[str, Any], absent: str) -> list[str]
     if wrong := set(expected) ^ scores.keys():
         raise Failed(f"the CPU modules differ from the manifest's: {', '.join(sorted(wrong))}")
     backends = {backend["name"]: backend for backend in answer["backends"]}
-    chosen = Path(backends["cpu"]["module"] or "nothing").name
+    chosen = PureWindowsPath(backends["cpu"]["module"] or "nothing").name
     if scores.get(chosen) != max(scores.values()):
         raise Failed(f"it loaded {chosen}, which is not the best module for this CPU")
     seen = [f"loaded {chosen}, the best of {len(scores)}"]
@@ -63,7 +63,7 @@ def _modules(subject: Subject, answer: dict[str, Any], absent: str) -> list[str]
             raise NotRun(f"the core imports, and first use warns once: {absent}")
         if name not in backends or not backends[name]["loaded"]:
             raise Failed(f"the {name} backend did not load")
-        seen.append(f"loaded {Path(backends[name]['module']).name}")
+        seen.append(f"loaded {PureWindowsPath(backends[name]['module']).name}")
     return seen
 
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 
 from llama_build.verify import offload, reference
-from llama_build.verify.subject import Failed, NotRun, Subject
+from llama_build.verify.subject import Failed, NotRun, Probed, Subject
 
 # A prompt long enough for the batched kernels, then steps that use those for one token.
 _PROMPT, _STEPS = 48, 6
@@ -14,34 +18,55 @@ _PROMPT, _STEPS = 48, 6
 _TINY_TOLERANCE, _REAL_TOLERANCE = 0.002, 0.02
 
 
-def run(subject: Subject) -> str:
-    assert subject.model
-    try:
-        model = reference.Llama(subject.model)
-        tokens = np.random.RandomState(2).randint(3, min(model.vocabulary, 5000), _PROMPT + _STEPS)
-        expected = model.logits(tokens.tolist())
-    except reference.Unsupported as error:
-        raise NotRun(f"the NumPy reference covers plain Llama models, not {error}") from None
-    except (OSError, ValueError, KeyError, IndexError, TypeError) as error:
-        raise Failed(f"{subject.model.name} is not a readable GGUF model: {error}") from None
+@dataclass(frozen=True)
+class Expected:
+    tokens: list[int]
+    logits: reference.Array
+
+    @classmethod
+    def of(cls, path: Path) -> Expected:
+        try:
+            model = reference.Llama(path)
+            top = min(model.vocabulary, 5000)
+            tokens = np.random.RandomState(2).randint(3, top, _PROMPT + _STEPS).tolist()
+            return cls(tokens, model.logits(tokens))
+        except reference.Unsupported as error:
+            raise NotRun(f"the NumPy reference covers plain Llama models, not {error}") from None
+        except (OSError, ValueError, KeyError, IndexError, TypeError) as error:
+            raise Failed(f"{path.name} is not a readable GGUF model: {error}") from None
+
+
+def compare(
+    subject: Subject, expected: Expected, env: Mapping[str, str], types: str = ""
+) -> tuple[float, Probed]:
+    """Has the wheel evaluate the tokens. Fails unless its logits agree; returns how nearly."""
     out = subject.scratch / "logits.npy"
     probed = subject.probe(
         "logits",
-        env={"GGML_SCHED_DEBUG": "1"},
+        env=env,
         model=str(subject.model),
         layers=-1 if subject.device else 0,
-        prompt=tokens[:_PROMPT].tolist(),
-        steps=tokens[_PROMPT:].tolist(),
+        prompt=expected.tokens[:_PROMPT],
+        steps=expected.tokens[_PROMPT:],
         out=str(out),
+        types=types,
     )
     probed.require("while evaluating the model")
-    log = probed.result.output
-    where = offload.layers_proof(log, subject.device) + offload.compute_proof(log, subject.device)
-    distance = disagreement(np.load(out), expected)
+    distance = disagreement(np.load(out), expected.logits)
     limit = _REAL_TOLERANCE if subject.users_model else _TINY_TOLERANCE
     if not distance <= limit:
         raise Failed(f"the logits differ from NumPy's by {distance:.1e}; the limit is {limit}")
-    return f"{len(tokens)} positions of {subject.model.name} within {distance:.1e} of NumPy{where}"
+    return distance, probed
+
+
+def run(subject: Subject) -> str:
+    assert subject.model
+    expected = Expected.of(subject.model)
+    distance, probed = compare(subject, expected, {"GGML_SCHED_DEBUG": "1"})
+    log = probed.result.output
+    where = offload.layers_proof(log, subject.device) + offload.compute_proof(log, subject.device)
+    count = len(expected.tokens)
+    return f"{count} positions of {subject.model.name} within {distance:.1e} of NumPy{where}"
 
 
 def disagreement(found: reference.Array, expected: reference.Array) -> float:

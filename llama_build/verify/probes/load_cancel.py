@@ -50,8 +50,21 @@ class _HeapInfo(ctypes.Structure):
     _fields_ = (("counters", ctypes.c_uint * 10),)
 
 
+def _usage_on_windows() -> dict[str, int]:
+    kernel, own = ctypes.CDLL("kernel32"), ctypes.c_void_p(-1)
+    counters = (ctypes.c_size_t * 9)()  # PROCESS_MEMORY_COUNTERS; the third is the working set.
+    kernel.K32GetProcessMemoryInfo(own, counters, ctypes.sizeof(counters))
+    # Wine does not count handles, so each possible one is tried.
+    flags = ctypes.c_ulong()
+    handles = (ctypes.c_void_p(number) for number in range(4, 8000, 4))
+    count = sum(bool(kernel.GetHandleInformation(each, ctypes.byref(flags))) for each in handles)
+    return {"file handles": count, "resident bytes": counters[2]}
+
+
 def usage(model: str) -> dict[str, int]:
     gc.collect()
+    if sys.platform == "win32":
+        return _usage_on_windows()
     found = {"file handles": len(list(Path("/dev/fd").iterdir()))}
     if sys.platform == "linux":
         libc = ctypes.CDLL(None)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from llama_build import host
@@ -15,20 +16,17 @@ from llama_build.verify.wheel import Wheel
 
 _PLATFORM = "linux-aarch64"
 _CPU = "neoverse-n1"  # A common server core. QEMU_CPU chooses another.
-SLOWDOWN = 10
-
-
-def wanted(wheel: Wheel) -> bool:
-    arm = all("linux" in tag.platform and tag.platform.endswith("aarch64") for tag in wheel.tags)
-    return arm and host.current().platform in llvm.HOSTS
+NAME, PACKAGE = "qemu", "qemu-user-static"
 
 
 def program() -> str | None:
     return shutil.which("qemu-aarch64-static") or shutil.which("qemu-aarch64")
 
 
-def create(folder: Path, wheels: Sequence[Wheel], channel: str, cache: Cache) -> tuple[str, ...]:
-    """Returns the command that starts the environment's Python."""
+@contextmanager
+def create(
+    folder: Path, wheels: Sequence[Wheel], channel: str, cache: Cache
+) -> Iterator[tuple[tuple[str, ...], Mapping[str, str]]]:
     base = conda.provide(llvm.EMULATED_PYTHON, _PLATFORM, channel, cache)
     # The oldest glibc that the wheel's tag admits, so that this also tests the tag.
     root = llvm.target_root(host.current().platform, _PLATFORM, channel, cache)
@@ -47,5 +45,5 @@ def create(folder: Path, wheels: Sequence[Wheel], channel: str, cache: Cache) ->
         pypi.install(site, [*target, *names], "its dependencies for aarch64")
     cpu, sysroot = os.environ.get("QEMU_CPU", _CPU), next(root.glob("*/sysroot"))
     # That glibc comes with no C++ runtime, so the Python's own is used.
-    options = ("-cpu", cpu, "-L", str(sysroot), "-E", f"LD_LIBRARY_PATH={base / 'lib'}")
-    return str(program()), *options, str(folder / "bin/python")
+    options = ("-L", str(sysroot), "-E", f"LD_LIBRARY_PATH={base / 'lib'}")
+    yield (str(program()), *options, str(folder / "bin/python")), {"QEMU_CPU": cpu}

@@ -1,0 +1,62 @@
+"""For Windows, from any system: zig's clang, so that no compiler need be installed.
+
+It is not used for Linux, where its private C++ runtime would crash on errors that cross libraries.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from llama_build.cache import Cache
+from llama_build.errors import PrerequisiteError
+from llama_build.files import digest, sha256
+from llama_build.plugin import Compiler, Sdk
+from llama_build.toolchain import pypi
+from llama_build.toolchain.base import Tools
+
+TARGET = "windows-x86_64"
+ZIG = Sdk("zig", ("ziglang==0.17.1", "cmake==4.5.1", "ninja==1.13.2"), index="pypi", runs_on="host")
+
+_FILES = [Path(__file__).with_name(name) for name in ("zig.cmake", "zig-rules.cmake")]
+
+
+@dataclass(frozen=True)
+class Zig:
+    host: str
+    target: str
+
+    def identity(self) -> str:
+        if self.target != TARGET:
+            raise PrerequisiteError(
+                f"the zig toolchain builds only for {TARGET}.", "leave --toolchain out"
+            )
+        return digest(ZIG.specs, [sha256(file) for file in _FILES])
+
+    def provide(self, channel: str, cache: Cache, work: Path, sysroot: Path | None) -> Tools:
+        site = pypi.provide(ZIG, self.host, cache)
+        suffix = ".exe" if self.host == TARGET else ""
+        zig = site / f"ziglang/zig{suffix}"
+        # It compiles its C and C++ runtimes at first use, and keeps them for every build.
+        runtimes = cache.path("toolchains", "zig-runtimes", digest(ZIG.specs))
+        runtimes.mkdir(parents=True, exist_ok=True)
+        runtimes.touch()
+        flags = ("-target", "x86_64-windows-gnu")
+        system = (
+            [str(Path(os.environ["SYSTEMROOT"], "System32"))] if suffix else ["/usr/bin", "/bin"]
+        )
+        return Tools(
+            cmake=site / f"cmake/data/bin/cmake{suffix}",
+            ninja=next(
+                path for f in ("bin", "Scripts") if (path := site / f / f"ninja{suffix}").exists()
+            ),
+            path=system,
+            env={
+                "CMAKE_TOOLCHAIN_FILE": str(_FILES[0]),
+                "WHEEL_ZIG": str(zig),
+                "ZIG_GLOBAL_CACHE_DIR": str(runtimes),
+                "ZIG_LOCAL_CACHE_DIR": str(work / "tmp/zig"),
+            },
+            compiler=Compiler(c=(str(zig), "cc", *flags), cxx=(str(zig), "c++", *flags)),
+        )

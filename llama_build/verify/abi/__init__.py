@@ -1,0 +1,6 @@
+"""Holds the bindings' ctypes declarations against the C headers.
+
+Both sides describe a type as a list: ["void"], ["bool"], ["int", SIZE, SIGNED], ["float", SIZE],
+["pointer", TARGET], ["array", LENGTH, ELEMENT], ["struct", NAME], ["function", RESULT, ARGUMENTS]
+or ["unknown"].
+"""

@@ -1,0 +1,82 @@
+"""Reads functions and structs from C headers, as clang lays them out for a target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from clang.cindex import CursorKind, Index, TypeKind
+
+from llama_build.verify.subject import NotRun
+
+_STANDARD = ("limits.h", "stdarg.h", "stdbool.h", "stddef.h", "stdint.h", "stdio.h")
+_SIGNED = ("CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG")
+_UNSIGNED = ("CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
+
+
+def read(headers: Sequence[Path], triple: str, scratch: Path) -> dict[str, Any]:
+    scratch.mkdir(exist_ok=True)
+    for name in _STANDARD:
+        (scratch / name).touch()
+    folders = {scratch, *(header.parent for header in headers)}
+    flags = [
+        "-target",
+        triple,
+        "-nostdinc",
+        "-include",
+        str(Path(__file__).with_name("standard.h")),
+    ]
+    text = "".join(f'#include "{header.name}"\n' for header in headers)
+    unit = Index.create().parse("all.c", [*flags, *(f"-I{f}" for f in folders)], [("all.c", text)])
+    for problem in unit.diagnostics:
+        if problem.severity >= problem.Error:
+            raise NotRun(f"its headers cannot be read as C: {problem.spelling}")
+    functions, structs = {}, {}
+    for cursor in unit.cursor.get_children():
+        if cursor.kind == CursorKind.FUNCTION_DECL:
+            names = [argument.spelling for argument in cursor.get_arguments()]
+            functions[cursor.spelling] = {"type": _describe(cursor.type), "names": names}
+        elif cursor.kind in (CursorKind.STRUCT_DECL, CursorKind.TYPEDEF_DECL):
+            kind = cursor.type.get_canonical()
+            if kind.kind == TypeKind.RECORD and kind.get_size() > 0:
+                structs[cursor.spelling] = structs[_name(kind)] = _layout(kind)
+    return {"functions": functions, "structs": structs}
+
+
+def _name(record: Any) -> str:
+    return str(record.get_declaration().spelling)
+
+
+def _layout(record: Any) -> dict[str, Any]:
+    fields = [
+        [
+            "" if field.is_anonymous() else field.spelling,
+            field.get_field_offsetof() // 8,
+            field.type.get_size(),
+            _describe(field.type),
+        ]
+        for field in record.get_fields()
+    ]
+    return {"size": record.get_size(), "fields": fields}
+
+
+def _describe(written: Any) -> list[Any]:
+    kind = written.get_canonical()
+    name = kind.kind.name
+    if name in ("VOID", "BOOL"):
+        return [name.lower()]
+    if name in (*_SIGNED, *_UNSIGNED, "ENUM"):
+        return ["int", kind.get_size(), name not in _UNSIGNED]
+    if name in ("FLOAT", "DOUBLE"):
+        return ["float", kind.get_size()]
+    if name == "POINTER":
+        return ["pointer", _describe(kind.get_pointee())]
+    if name == "CONSTANTARRAY":
+        return ["array", kind.element_count, _describe(kind.element_type)]
+    if name == "RECORD":
+        return ["struct", _name(kind)]
+    if name in ("FUNCTIONPROTO", "FUNCTIONNOPROTO"):
+        arguments = kind.argument_types() if name == "FUNCTIONPROTO" else ()
+        return ["function", _describe(kind.get_result()), [_describe(each) for each in arguments]]
+    return ["unknown"]

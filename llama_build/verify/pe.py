@@ -1,0 +1,50 @@
+"""Compares a Windows wheel's libraries with what its tag promises."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import pefile
+
+from llama_build.verify.wheel import Wheel
+
+_MACHINES = {0x8664: "win_amd64", 0xAA64: "win_arm64", 0x14C: "win32"}
+# What Windows 10 has, and what CPython brings with it. MSVC's C++ library is neither.
+_PROVIDED = re.compile(
+    r"(api-ms-win-.*|kernel32|ntdll|advapi32|user32|shell32|ole32|ws2_32|bcrypt|msvcrt|ucrtbase"
+    r"|vcruntime140(_1)?)\.dll"
+)
+
+
+def problems(wheel: Wheel, root: Path, libraries: list[str]) -> Iterator[str]:
+    stated = (
+        *wheel.manifest.get("system_libraries", ()),
+        *wheel.manifest.get("runtime_libraries", ()),
+    )
+    known = {PurePosixPath(name).name.lower() for name in (*libraries, *stated)}
+    known |= {"ggml.dll", "ggml-base.dll"} if wheel.kind in ("backend", "checks") else set()
+    for name in libraries:
+        try:
+            binary = pefile.PE(data=(root / name).read_bytes(), fast_load=True)
+            binary.parse_data_directories([pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_IMPORT"]])
+        except pefile.PEFormatError:
+            yield f"{name} is not a valid Windows library"
+            continue
+        machine = _MACHINES.get(binary.FILE_HEADER.Machine, "another processor")
+        if {tag.platform for tag in wheel.tags} != {machine}:
+            yield f"{name} is built for {machine}, which its tag does not say"
+        for entry in getattr(binary, "DIRECTORY_ENTRY_IMPORT", ()):
+            needed = entry.dll.decode(errors="replace").lower()
+            if needed not in known and not _PROVIDED.fullmatch(needed):
+                yield f"{name} needs {needed}, which neither the wheel nor Windows has"
+
+
+def code(path: Path) -> tuple[str, list[bytes]]:
+    """The processor, and the contents of the executable sections."""
+    binary = pefile.PE(data=path.read_bytes(), fast_load=True)
+    sections = (
+        s.get_data()[: s.Misc_VirtualSize] for s in binary.sections if s.IMAGE_SCN_MEM_EXECUTE
+    )
+    return "x86_64" if binary.FILE_HEADER.Machine == 0x8664 else "", list(sections)

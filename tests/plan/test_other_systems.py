@@ -1,0 +1,39 @@
+import pytest
+
+from llama_build import host
+from llama_build.errors import InputError
+from llama_build.plugin import Host
+from llama_build.stage import cibuildwheel
+
+
+@pytest.mark.parametrize(
+    ("machine", "tag"),
+    [
+        (
+            Host(platform="freebsd-x86_64", tag="freebsd_14_3_release_amd64"),
+            "freebsd_14_3_release_amd64",
+        ),
+        (Host(platform="linux-x86_64", glibc=False), "linux_x86_64"),
+        (Host(platform="linux-riscv64"), "linux_riscv64"),
+    ],
+)
+def test_a_native_core_is_planned_with_the_systems_compiler(plans, monkeypatch, machine, tag):
+    monkeypatch.setattr(host, "current", lambda: machine)
+    [plan] = plans("cpu-native").values()
+    assert (plan.request.toolchain, plan.tag) == ("system", tag)
+
+
+def test_the_portable_core_there_points_to_the_native_one(plans, monkeypatch):
+    monkeypatch.setattr(host, "current", lambda: Host(platform="freebsd-x86_64"))
+    with pytest.raises(InputError) as caught:
+        plans("cpu")
+    assert "cpu-native --toolchain system" in caught.value.cure
+
+
+def test_windows_is_built_by_zig_and_a_mac_wheel_is_checked_by_delocate(plans):
+    windows = plans("cpu", platform="windows-x86_64")["cpu"]
+    assert (windows.request.toolchain, windows.tag) == ("zig", "win_amd64")
+    mac = plans("cpu", platform="macos-arm64", builder="cibuildwheel")
+    repairs = {name: cibuildwheel.table(plan)["repair-wheel-command"] for name, plan in mac.items()}
+    assert repairs["cpu"].startswith("delocate-wheel --require-archs arm64 -w")
+    assert "--exclude libggml" in repairs["metal"]
