@@ -2,14 +2,17 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 import smollm
-from support import build, checks, cli_json, member, rewrite, run, stored, swap
+from support import ROOT, build, checks, cli_json, member, rewrite, run, stored, swap
 
 from llama_build.cache import Cache
+from llama_build.files import read_toml
 from llama_build.progress import Progress
+from llama_build.toolchain import zig
 from llama_build.verify import wheel as wheels
 from llama_build.verify.emulator import wine
 
@@ -59,4 +62,51 @@ def test_it_generates_from_a_folder_with_other_letters(core, cache, tmp_path):
     ):
         assert (
             run(*python, "-c", code, smollm.model(), env=env).stdout == f"{smollm.CONTINUATION}\n"
+        )
+
+
+PORTABLE = (
+    "tests/test_settings.py tests/test_process.py tests/source/test_cmake.py"
+    " tests/source/test_patch.py tests/build/test_log.py tests/toolchain/test_jobs.py"
+    " tests/verify/test_instructions.py tests/release/test_config.py tests/machine/test_detect.py"
+    " tests/advice/test_explain.py tests/advice/test_translate.py tests/plan/test_other_systems.py"
+)
+
+
+def test_the_frameworks_fast_tests_pass_under_wine(cache, tmp_path):
+    project = read_toml(ROOT / "pyproject.toml")["project"]
+    Path("wanted").write_text(
+        "\n".join([*project["dependencies"], "numpy<2", "pytest", "hypothesis", "jsonschema"])
+    )
+    with wine.create(tmp_path / "env", [], "conda-forge", cache) as (python, env):
+        site = ("--target", tmp_path / "env/Lib/site-packages")
+        target = ("--python-version=3.11", "--python-platform=windows", "--system-certs")
+        run(sys.executable, "-m", "uv", "pip", "install", *site, *target, "-r", "wanted")
+        run(
+            sys.executable, "-m", "uv", "pip", "install", *site, "--no-deps", "--system-certs", ROOT
+        )
+        compiler = zig.Zig("linux-x86_64", zig.TARGET).provide("", cache, tmp_path, None)
+        shim = (Path(__file__).with_name("bcryptprimitives.c"), "-oenv/bcryptprimitives.dll")
+        run(
+            *compiler.compiler.c,
+            "-O3",
+            "-g0",
+            "-s",
+            "-shared",
+            *shim,
+            "-ladvapi32",
+            env=compiler.env,
+        )
+        env = {**env, "LLAMA_BUILD_CACHE": f"Z:{cache.root}"}
+        run(
+            *python,
+            "-m",
+            "pytest",
+            "-p",
+            "no:cacheprovider",
+            "-m",
+            "not unix",
+            *PORTABLE.split(),
+            cwd=ROOT,
+            env=env,
         )

@@ -15,6 +15,14 @@ settings.load_profile("quick")
 REAL_CACHE = configuration.load({}).cache
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "toy" in item.fixturenames:
+            item.add_marker("unix")
+        if "wheels" in item.fixturenames:
+            item.add_marker("real")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _clean_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

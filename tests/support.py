@@ -196,7 +196,7 @@ def served(folder, handler=Files):
 
 
 def cases(name):
-    return yaml.safe_load((ROOT / f"tests/cases/{name}.yaml").read_text())
+    return yaml.safe_load((ROOT / f"tests/cases/{name}.yaml").read_bytes())
 
 
 def nvidia_smi(folder, rows):

@@ -105,6 +105,7 @@ def test_any_file_is_read_or_refused_cleanly(text):
         assert "0.3.38" in settings.load({}, {}).pins
 
 
+@pytest.mark.unix
 @pytest.mark.parametrize("text", ["out: ~nobody-here/x", 'out: "a\\0b"', f"source: {'x' * 999}"])
 def test_an_impossible_path_is_bad_input(text):
     FILE.write_text(text)

@@ -107,6 +107,16 @@ def patched(content: bytes, change: Change) -> bytes:
     return b"".join(result + lines[done:])
 
 
+def _patched_either_way(content: bytes, change: Change) -> bytes:
+    """git on Windows checks files out with CRLF, which the file then keeps."""
+    try:
+        return patched(content, change)
+    except PatchError:
+        if content.count(b"\r\n") != content.count(b"\n"):
+            raise
+        return patched(content.replace(b"\r\n", b"\n"), change).replace(b"\n", b"\r\n")
+
+
 def apply(diff: bytes, root: Path) -> None:
     """Changes every file or, on any mismatch, none."""
     results: dict[Path, bytes | None] = {}
@@ -115,7 +125,7 @@ def apply(diff: bytes, root: Path) -> None:
         before = results.get(path, path.read_bytes() if path.is_file() else None)
         if (before is None) != change.creates:
             raise PatchError(f"{change.name} {'exists' if change.creates else 'is missing'}")
-        after = patched(before or b"", change)
+        after = _patched_either_way(before or b"", change)
         results[path] = None if change.deletes and not after else after
     for path, content in results.items():
         if content is None:

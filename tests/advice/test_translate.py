@@ -33,7 +33,10 @@ def test_each_pasted_form(case, capsys):
 def test_it_prints_the_line_for_each_shell_and_reads_standard_input():
     text = "ENV CMAKE_ARGS=-DLLAMA_VULKAN=1\r\n".encode("utf-16")
     shown = subprocess.run([*COMMAND, "translate", "--shell=cmd"], input=text, capture_output=True)
-    assert shown.stdout == b'set "CMAKE_ARGS=-DGGML_VULKAN=ON"\nllama-build build vulkan\n'
+    assert shown.stdout.splitlines() == [
+        b'set "CMAKE_ARGS=-DGGML_VULKAN=ON"',
+        b"llama-build build vulkan",
+    ]
 
 
 def test_the_text_is_never_run():

@@ -36,6 +36,7 @@ def test_each_recorded_machine_gets_its_backend(case, capsys):
 
 
 @pytest.mark.parametrize("name", ["machine.yaml", "machine.json"])
+@pytest.mark.unix
 def test_a_saved_snapshot_replays_the_same_and_holds_nothing_personal(tmp_path, name):
     env = nvidia_smi(tmp_path / "bin", "NVIDIA L4, 8.9, 570.1.1\nGPU-1234-5678 alice 12345")
     listing = "deviceType = X_GPU\ndeviceName = Arc\ndeviceUUID = 1234-5678\nWARNING: /home/alice/x"
@@ -48,6 +49,7 @@ def test_a_saved_snapshot_replays_the_same_and_holds_nothing_personal(tmp_path, 
     assert not [word for word in ("alice", "1234-5678", str(tmp_path)) if word in saved]
 
 
+@pytest.mark.unix
 def test_tools_that_hang_or_babble_cost_a_few_seconds_and_a_note(tmp_path):
     script(tmp_path / "nvidia-smi", "sleep 600")
     script(tmp_path / "vulkaninfo", "yes")

@@ -105,6 +105,7 @@ def test_our_file_and_the_documented_ones_suit_the_schema_and_the_loader():
 
 
 @pytest.mark.usefixtures("pinned")
+@pytest.mark.unix
 class TestPlanning:
     @pytest.mark.parametrize(
         ("backends", "words"),

@@ -81,3 +81,9 @@ def test_files_are_created_and_deleted_and_a_last_newline_is_optional(tmp_path):
 def test_a_patch_cannot_leave_the_source(tmp_path, name):
     with pytest.raises(patch.PatchError, match="inside the source"):
         patch.apply(f"--- /dev/null\n+++ {name}\n@@ -0,0 +1 @@\n+y\n".encode(), tmp_path)
+
+
+def test_a_checkout_with_crlf_is_patched_and_keeps_its_line_ends(tmp_path):
+    (tmp_path / "file").write_bytes(b"a\r\nb\r\n")
+    patch.apply(diff(["a\n", "b\n"], ["a\n", "c\n"]), tmp_path)
+    assert (tmp_path / "file").read_bytes() == b"a\r\nc\r\n"
