@@ -78,7 +78,8 @@ for _name, _backend in _registry().names.items():
 def tests(session: nox.Session) -> None:
     """Run the tests, with one real build and gate; `-- -m "not real"` for the fast ones"""
     _install(session, "test")
-    session.run("pytest", *session.posargs)
+    # One worker takes the real source, and the other the quick tests meanwhile.
+    session.run("pytest", "--numprocesses=2", "--dist=loadgroup", *session.posargs)
 
 
 @nox.session

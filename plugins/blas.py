@@ -100,6 +100,11 @@ def _preflight(request: Request) -> None:
             f"llama-cpp-python {request.source.version} cannot have BLAS as a module.",
             "build blas from the default source, or give plain pip: llama-build flags blas",
         )
+    if request.toolchain == "zig":
+        raise PrerequisiteError(
+            "blas needs a library that the zig toolchain does not have.",
+            "on Windows, with that library: llama-build build blas --toolchain system",
+        )
     library = _vendor(request).library
     if request.toolchain != "llvm" and not ctypes.util.find_library(library):
         raise PrerequisiteError(

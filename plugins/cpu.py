@@ -105,7 +105,11 @@ BACKENDS = [
         spelling=Spelling(read=_read, retired=("GGML_PERF", "GGML_QKK_64", "GGML_K_QUANTS")),
         signatures=_SIGNATURES,
         layout="core",
-        proof={"linux-x86_64": "ran on hardware"},
+        proof={
+            "linux-x86_64": "ran on hardware",
+            "linux-aarch64": "ran in an emulator (qemu)",
+            "windows-x86_64": "ran in an emulator (Wine)",
+        },
     ),
     Backend(
         name="cpu-native",

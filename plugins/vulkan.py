@@ -65,6 +65,11 @@ def _recipe(request: Request) -> Recipe:
 def _preflight(request: Request) -> str | None:
     if request.toolchain == "llvm":
         return None
+    if request.toolchain == "zig":
+        raise PrerequisiteError(
+            "vulkan needs an SDK that the zig toolchain does not have.",
+            "on Windows, with the Vulkan SDK: llama-build build vulkan --toolchain system",
+        )
     cure = "llama-build build vulkan --toolchain llvm\nor install the Vulkan SDK and set VULKAN_SDK"
     roots = [Path(root) for root in (os.environ.get("VULKAN_SDK"), "/usr/local", "/usr") if root]
     headers = [h for root in roots if (h := root / "include/vulkan/vulkan_core.h").is_file()]

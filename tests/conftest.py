@@ -15,12 +15,15 @@ settings.load_profile("quick")
 REAL_CACHE = configuration.load({}).cache
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "toy" in item.fixturenames:
             item.add_marker("unix")
         if "wheels" in item.fixturenames:
             item.add_marker("real")
+        if item.get_closest_marker("real"):
+            item.add_marker(pytest.mark.xdist_group("real"))
 
 
 @pytest.fixture(scope="session", autouse=True)

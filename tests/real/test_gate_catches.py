@@ -59,10 +59,10 @@ def failure(wheel, check, env):
         ),
         (
             replacing(
-                "llama_cpp/include/llama.h", b"const float * tensor_split", b"float tensor_split[2]"
+                "llama_cpp/include/llama.h", b"const float * tensor_split", b"double tensor_split[1]"
             ),
             "abi",
-            "array of 2 float32 in C",
+            "array of 1 float64 in C",
         ),
         (
             replacing(
