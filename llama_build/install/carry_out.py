@@ -98,8 +98,11 @@ def _replace(
 
 def _prove(space: Workspace, group: list[Wheel], python: Path) -> str:
     """The environment's own packages can still break what passed the gate in a clean one."""
-    scope = gate.Scope(only=("inference",), python=python)
-    report = gate.verify(group[-1].path, scope, [wheel.path for wheel in group], space)
-    if error := pipeline.refusal([report], require_device=True):
-        raise type(error)(f"once installed, {error}", f"llama-build doctor --python {python}")
-    return next(check.detail for check in report.checks if check.name == "inference")
+    scope, proofs = gate.Scope(only=("inference",), python=python), []
+    bases = {wheel.manifest["base"] for wheel in group}
+    for wheel in [w for w in group if w.is_backend and w.manifest["backend"] not in bases] or group:
+        report = gate.verify(wheel.path, scope, [each.path for each in group], space)
+        if error := pipeline.refusal([report], require_device=True):
+            raise type(error)(f"once installed, {error}", f"llama-build doctor --python {python}")
+        proofs += [check.detail for check in report.checks if check.name == "inference"]
+    return "; ".join(proofs)

@@ -114,10 +114,11 @@ class Live(Replay):
         return found
 
     def run(self, *command: str, keep: str) -> str:
-        with self._locks.setdefault(command[0], threading.Lock()):
+        tool = Path(command[0]).name
+        with self._locks.setdefault(tool, threading.Lock()):
             if command not in self._outputs:
-                self._outputs[command] = "" if command[0] in self._hung else self._ask(command)
-        kept = self._understood(command[0], self._outputs[command], keep)
+                self._outputs[command] = "" if tool in self._hung else self._ask(command)
+        kept = self._understood(tool, self._outputs[command], keep)
         self._record(self.snapshot.commands, " ".join(command), kept)
         return kept
 
@@ -127,15 +128,15 @@ class Live(Replay):
         def collect(line: str) -> None:
             output.extend(line.encode()[: max(_MAX_TEXT - len(output), 0)])
 
-        # Vendors and WSL keep their tools in folders that are often not on the path.
-        path = [*os.get_exec_path(), "/usr/sbin", "/sbin", "/usr/lib/wsl/lib", "/opt/rocm/bin"]
+        # These hold tools, and are often not on the path.
+        path = [*os.get_exec_path(), "/usr/sbin", "/sbin", "/usr/lib/wsl/lib"]
         env = {**os.environ, "LC_ALL": "C", "PATH": os.pathsep.join(path)}
         try:
             result = process.run(command, env=env, timeout=SECONDS, on_line=collect)
         except PrerequisiteError:
             return ""
         if result.timed_out:
-            self._hung.add(command[0])
+            self._hung.add(Path(command[0]).name)
             self.note(f"{command[0]} did not answer within {SECONDS} s.")
             return ""
         return output.decode(errors="replace")

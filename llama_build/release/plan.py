@@ -13,6 +13,7 @@ from llama_build.plugin import Backend
 from llama_build.release import config as configuration
 from llama_build.release import matrix
 from llama_build.release.config import Index, Kind, Release
+from llama_build.release.git import Git
 from llama_build.release.identity import Identity, identify
 from llama_build.release.image.model import base_of
 from llama_build.release.matrix import Job
@@ -52,9 +53,15 @@ class ReleasePlan:
         return self.space.settings.out
 
 
+def checkout(space: Workspace) -> Path:
+    """The repository that holds the configuration, or else the one that we are in."""
+    folder = space.settings.file.parent
+    return folder if Git(folder).ask("rev-parse", "--git-dir") else Path.cwd()
+
+
 def identity_of(space: Workspace, config: Release) -> Identity:
     settings = space.settings
-    return identify(settings.file.parent, settings.build_number, config.default_branch, os.environ)
+    return identify(checkout(space), settings.build_number, config.default_branch, os.environ)
 
 
 def repository_of(given: str | None, config: Release) -> str:

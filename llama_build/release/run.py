@@ -16,7 +16,7 @@ from llama_build.release.image.publisher import Made, Publisher
 from llama_build.release.index import stores, update
 from llama_build.release.index.branch import Branch
 from llama_build.release.matrix import Job
-from llama_build.release.plan import ReleasePlan
+from llama_build.release.plan import ReleasePlan, checkout
 from llama_build.verify import gate
 from llama_build.verify.report import Report
 
@@ -107,7 +107,7 @@ def release(plan: ReleasePlan, *, build: bool, allow_partial: bool, move_tags: b
             outcome.site = site = (here / plan.index.out).resolve()
             if plan.index.branch:
                 scratch = stack.enter_context(space.cache.scratch("branch"))
-                branch = Branch.fetch(here, plan.index.branch, site, scratch)
+                branch = Branch.fetch(checkout(space), plan.index.branch, site, scratch)
             accepted = stack.enter_context(update.prepared(space, site, [r.path for r in reports]))
         if publisher:
             publisher.push()
@@ -115,7 +115,7 @@ def release(plan: ReleasePlan, *, build: bool, allow_partial: bool, move_tags: b
         if plan.index and store:
             accepted.publish(store, plan.index.url)
             if branch:
-                branch.push(here, f"Release {plan.identity.name}")
+                branch.push(checkout(space), f"Release {plan.identity.name}")
     if publisher and move_tags:
         publisher.move_tags()
     return outcome

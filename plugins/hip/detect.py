@@ -37,7 +37,8 @@ def _gpus(machine: Machine) -> list[_Gpu]:
             found.append(_Gpu(target, target in targets.APUS or bool(node.get("cpu_cores_count"))))
     # WSL has no such nodes, and only rocminfo knows that some data-centre chips are APUs.
     agents = []
-    for agent in re.split(r"Agent \d+", machine.run("rocminfo", keep=_AGENTS)):
+    answers = (machine.run(tool, keep=_AGENTS) for tool in ("rocminfo", "/opt/rocm/bin/rocminfo"))
+    for agent in re.split(r"Agent \d+", next(filter(None, answers), "")):
         fields = dict(reversed(re.findall(r"(?m)^([\w ]+): *(.*)", agent)))
         if "Name" in fields and fields.get("Device Type", "GPU") == "GPU":
             apu = fields["Name"] in targets.APUS or "APU" in fields.get("Memory Properties", "")

@@ -59,7 +59,9 @@ def failure(wheel, check, env):
         ),
         (
             replacing(
-                "llama_cpp/include/llama.h", b"const float * tensor_split", b"double tensor_split[1]"
+                "llama_cpp/include/llama.h",
+                b"const float * tensor_split",
+                b"double tensor_split[1]",
             ),
             "abi",
             "array of 1 float64 in C",

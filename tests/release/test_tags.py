@@ -36,6 +36,11 @@ def test_a_shallow_clone_is_refused_unless_the_number_is_given(repo, tmp_path):
     assert "whole number" in cli("tags", "--build-number=b42", cwd="shallow", status=2).stderr
 
 
+def test_a_configuration_from_elsewhere_is_about_the_repository_that_we_are_in(repo, tmp_path):
+    (tmp_path / "other.yaml").write_text("release: {default-branch: trunk}")
+    assert cli("tags", "--config=../other.yaml", cwd=repo).stdout.startswith("main-b3-")
+
+
 def test_outside_a_repository_it_says_so():
     assert "no git repository" in cli("tags", status=2).stderr
 

@@ -66,8 +66,17 @@ def _install_clients(subject: Subject) -> None:
         r for r in subject.wheel.requires if r.marker and r.marker.evaluate({"extra": "server"})
     )
     names = [*(str(requirement).partition(";")[0] for requirement in extra), "openai", "llguidance"]
-    pip = [sys.executable, "-m", "pip", "--python", subject.python[0], "install", "--no-compile"]
-    result = process.run([*pip, "--only-binary=:all:", *names], own_group=False)
+    # Apart from the environment, parts of which are links into llama-build's own.
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-compile",
+        "--no-user",
+        "--only-binary=:all:",
+    ]
+    result = process.run([*pip, "--target", subject.scratch / "clients", *names], own_group=False)
     if result.status:
         raise NotRun(
             f"cannot install the server and its clients:{process.last_lines(result.output)}"

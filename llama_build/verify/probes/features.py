@@ -214,6 +214,7 @@ def llguidance_masks() -> None:
 def main(model: str, adapter: str, cases: list[str]) -> None:
     global MODEL, ADAPTER
     MODEL, ADAPTER = model, adapter
+    sys.path.insert(0, str(Path("clients").absolute()))
     outcomes = {}
     for case in cases:
         outcomes[case] = ""

@@ -17,13 +17,11 @@ def base() -> Any:
 
 def libraries(names: "list[str]") -> Any:
     def found(name: str) -> bool:
-        for place in (name, f"/opt/rocm/lib/{name}", f"/usr/local/cuda/lib64/{name}"):
-            try:
-                return bool(ctypes.CDLL(place))
-            except OSError as error:
-                if not str(error).startswith(f"{place}: cannot open"):
-                    return True  # It is there, and needs something that the host brings.
-        return False
+        try:
+            return bool(ctypes.CDLL(name))
+        except OSError as error:
+            # It may be there, and need something that the host brings.
+            return not str(error).startswith(f"{name}: cannot open")
 
     return {"missing": [name for name in names if not found(name)], "user": os.getuid()}
 
