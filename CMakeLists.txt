@@ -70,7 +70,8 @@ else()
     add_subdirectory("${upstream}/tools/mtmd" mtmd EXCLUDE_FROM_ALL)
   elseif(NOT TARGET mtmd AND EXISTS "${upstream}/examples/llava")
     add_subdirectory("${upstream}/examples/llava" llava EXCLUDE_FROM_ALL)
-    set_target_properties(llava_shared PROPERTIES OUTPUT_NAME llava)
+    # It takes in ggml's objects, whose GPU language has no link rule outside llama.cpp's folder.
+    set_target_properties(llava_shared PROPERTIES OUTPUT_NAME llava LINKER_LANGUAGE CXX)
   endif()
 
   foreach(target IN ITEMS llama ggml ggml-base mtmd llava_shared)
