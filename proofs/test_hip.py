@@ -48,5 +48,6 @@ def test_the_module_holds_its_target_and_the_uma_wheel_holds_no_code(inside, out
 
 def test_on_the_old_source_uma_allocates_managed_memory(inside, out):
     [wheel] = build(inside, out, "hip-uma", "-o", "arch=gfx1100", "--source", "0.2.77")
+    assert "found no device" in stored(wheel)["checks"]["inference"]["detail"]
     Path("libllama.so").write_bytes(member(wheel, "libllama.so"))
     assert " U hipMallocManaged" in run("nm", "-D", "libllama.so").stdout

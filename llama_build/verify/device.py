@@ -27,12 +27,13 @@ def absence(subject: Subject, probed: Probed) -> str:
     for library, cure in manifest["system_libraries"].items():
         if f"{library}: cannot open" in output:
             return f"{library} is missing. {cure}"
-    pattern = manifest.get("no_device_log")
-    return (
-        f"it found no device. {manifest['no_device']}"
-        if pattern and re.search(pattern, output)
-        else ""
-    )
+    return _no_device(subject, output)
+
+
+def _no_device(subject: Subject, output: str) -> str:
+    manifest = subject.wheel.manifest
+    found = re.search(manifest.get("no_device_log") or "(?!)", output)
+    return f"it found no device. {manifest['no_device']}" if found else ""
 
 
 def find(subject: Subject) -> Device | str:
@@ -40,6 +41,13 @@ def find(subject: Subject) -> Device | str:
     probed = first_use(subject)
     if reason := absence(subject, probed):
         return reason
+    if subject.wheel.kind == "bundled":  # Some look for their device only when a model is loaded.
+        model, out = str(subject.model), str(subject.scratch / "nothing.npy")
+        loaded = subject.probe(
+            "logits", model=model, layers=-1, prompt=[], steps=[], out=out, types=""
+        )
+        if reason := _no_device(subject, loaded.result.output):
+            return reason
     manifest = subject.wheel.manifest
     named = re.search(manifest.get("device_log") or "(?!)", probed.result.output)
     name, label, holds_layers = "", named[1] if named else manifest["backend"], True

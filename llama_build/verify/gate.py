@@ -207,7 +207,8 @@ class _Run:
             with blaming(backend):
                 variables = self.stack.enter_context(backend.test_device(python))
             subject = replace(subject, env={**subject.env, **variables})
-        found: Device | str = self._call("device:find", subject, self.scope.limit("import"))
+        asked = replace(subject, model=self.tiny())
+        found: Device | str = self._call("device:find", asked, self.scope.limit("import"))
         if isinstance(found, Device):
             return replace(subject, device=found)
         self.absent, self.device_missing = found, True
