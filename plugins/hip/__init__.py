@@ -9,7 +9,7 @@ from llama_build.plugin import Backend, Image, Option, Recipe, Request, Setup, W
 
 from . import detect, history, rocm, targets
 
-_MINUTES_PER_TARGET = 30
+_MINUTES_PER_TARGET = 40
 _CURE = "Install ROCm {major} with hipBLAS, and set ROCM_PATH if it is not in /opt/rocm."
 _RELEASES = {6: "6.4", 7: "7.2"}  # Those whose images are used.
 # Each ROCm release's names for the libraries that the module needs.

@@ -28,7 +28,8 @@ def generate(**settings):
 def test_every_check_ran_and_passed(wheels, name):
     report = stored(wheels[name])
     assert report["verdict"] == "passed"
-    assert list(report["checks"]) == ["audit", "import", "load-cancel", "kernels", "inference"]
+    own = {"abi", "cpu-levels", "bindings"} if name == "core" else set()
+    assert {*report["checks"]} == {"audit", "import", "load-cancel", "kernels", "inference", *own}
     assert "manylinux_2_28" in wheels[name].name
     proof = {"core": "of NumPy", "blas": "splits on BLAS (OpenBLAS)", "rpc": "4/4 layers on RPC0"}
     assert proof[name] in report["checks"]["inference"]["detail"]
