@@ -14,15 +14,14 @@ def tell(**facts: object) -> None:
 def main(model: str) -> None:
     spec = importlib.util.find_spec("llama_cpp")
     package = Path(spec.origin).parent if spec and spec.origin else Path()
-    # Each backend has a function that registers it, or, in old sources, one that starts it.
-    entry = re.compile(rb"\0ggml_(?:backend_([a-z]+)_(?:reg|init)|(cl)_init)\0")
-    names = set()
-    for library in package.rglob("*"):
-        if library.suffix in (".so", ".dylib", ".dll") and re.search("ggml|llama", library.name):
-            with library.open("rb") as file:
-                names |= {(a or b).decode() for a, b in entry.findall(file.read(8 << 20))}
-            names |= set(re.findall(r"ggml-(?!base)([a-z]+)", library.name))
-    general = {"buffer", "dev", "reg", "registry", "sched", "tensor", "view", "meta", "multi"}
+    libraries = [f for f in package.rglob("*") if f.suffix in (".so", ".dylib", ".dll")]
+    names = {n for file in libraries for n in re.findall(r"ggml-(?!base)([a-z]+)", file.name)}
+    # Old sources put every backend into one library, each with a function that starts it.
+    entry = re.compile(rb"\0ggml_(?:backend_([a-z]+)|(cl))_init\0")
+    for library in () if names else libraries:
+        with library.open("rb") as file:
+            names |= {(a or b).decode() for a, b in entry.findall(file.read(8 << 20))}
+    general = {"buffer", "dev", "sched", "view"}
     tell(manifest=(package / "manifest.json").exists(), modules=sorted(names - general))
 
     import llama_cpp

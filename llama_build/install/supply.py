@@ -67,7 +67,9 @@ def _tags() -> frozenset[object]:
 
 
 def _offers(space: Workspace, demand: Demand, remote: Remote | None) -> Iterator[Offer]:
-    out, cached = space.settings.out, space.cache.root.glob("wheels/*/*.whl")
+    # Not those of a release in the cache: they may be a branch's, whose number is not unique.
+    version = demand.plans[0].version
+    out, cached = space.settings.out, space.cache.root.glob(f"wheels/*/*-{version}-*.whl")
     newest = sorted(
         (p for p in cached if space.cache.complete(p.parent)), key=lambda p: -p.stat().st_mtime
     )

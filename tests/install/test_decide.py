@@ -68,7 +68,9 @@ def test_a_system_python_is_not_written_to_unasked(monkeypatch, tmp_path):
 def test_it_takes_wheels_from_the_folder_the_cache_or_an_index(user, toy, empty_cache, tmp_path):
     assert origins("toy", env=toy) == dict.fromkeys(("python", "toy", "checks"), "build")
     built = build("toy", "--no-verify", "--build-number=5", env=toy)
-    assert origins("toy", env=toy) == {"python": "cache", "toy": "cache"}
+    assert "cache" not in origins("toy", env=toy).values()
+    build("toy", "--no-verify", "--out=elsewhere", env=toy)
+    assert origins("toy", env=toy) == {"python": "cache", "toy": "cache", "checks": "build"}
     assert origins("toy", "-D", "CMAKE_C_FLAGS=-O1", env=toy)["toy"] == "build"
     shutil.rmtree(empty_cache / "wheels")
     cli("index", *map(certify, built), "--out=site")
