@@ -38,7 +38,11 @@ GENERAL = (
         fix="Point TMP and LLAMA_BUILD_CACHE at a short folder, or enable long paths in Windows.",
     ),
     Signature(
-        r"Kill(?:ed signal terminated program|ed \(program| signal\)|ed(?<=command:\sKilled))",
+        (
+            r"Killed (?:signal terminated program|\(program)",
+            "execute command: Killed",
+            "due to signal 9",
+        ),
         cause="The compiler ran out of memory: too many jobs ran at once.",
         fix="Run fewer: llama-build build -j 1; or, with pip, CMAKE_BUILD_PARALLEL_LEVEL=1.",
     ),
