@@ -16,7 +16,9 @@ from llama_build.progress import redact
 
 def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+    # In a UTF-8 locale, Python's other handler lets undecodable paths through as they are.
+    lossy = sys.stdout.errors == "strict" or "utf" not in str(sys.stdout.encoding).lower()
+    if lossy and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = parse(argv)

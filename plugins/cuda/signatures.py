@@ -37,6 +37,11 @@ SIGNATURES = (
         fix=f"{_FETCHES} With pip, put the toolkit's bin folder on PATH, or set CUDACXX.",
     ),
     Signature(
+        r"CUDA::cublas\w* but the target was not found",
+        cause="This CUDA toolkit has no cuBLAS.",
+        fix="Install the whole toolkit; or leave -o nvcc= out, and llama-build fetches one.",
+    ),
+    Signature(
         r"No CUDA toolset found",
         cause="CUDA's Visual Studio integration is missing.",
         fix="Install the toolkit again after Visual Studio, with that integration; "

@@ -71,6 +71,12 @@ def test_a_clean_log_gives_no_finding():
     assert "cannot read" in cli("explain", "absent", status=2).stderr
 
 
+def test_any_line_can_be_shown_in_an_ascii_locale():
+    Path("log").write_bytes("Zoë: Illegal instruction".encode())
+    plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": 0, "PYTHONUTF8": 0}
+    assert r"Zo\xeb: Illegal" in cli("explain", "log", env=plain).stdout
+
+
 def test_it_reads_a_pipe_and_hides_secrets():
     log = b"\xff\x00 https://me:hunter2@example.com/x Illegal instruction\nno backends are loaded"
     shown = subprocess.run([*COMMAND, "explain", "--json"], input=log, capture_output=True).stdout

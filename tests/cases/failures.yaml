@@ -5,6 +5,7 @@
 - ['Ignoring extra path from command line: ""-DGGML_CUDA=on""', quotes, 'set "CMAKE_ARGS']
 - ["LLAMA_CUBLAS is deprecated and will be removed in the future.", renamed, GGML_CUDA]
 - ["No CMAKE_CUDA_COMPILER could be found.", nvcc, PATH]
+- ["links to: CUDA::cublas but the target was not found.", cuBLAS, whole toolkit]
 - ["No CUDA toolset found.", Visual Studio, Visual Studio]
 - ["#error -- unsupported GNU version! gcc versions later than 13 are not supported!", gcc, HOST_COMPILER]
 - ['error: exception specification is incompatible with that of previous function "rsqrtf"', glibc, toolkit]
