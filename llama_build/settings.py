@@ -94,9 +94,9 @@ class _Given:
             raise InputError.unknown(key, self.text, CHOICES[key], self.where)
         return self.text
 
-    def number(self, what: str, cure: str) -> int:
+    def number(self, what: str, cure: str, digits: int = 12) -> int:
         """0 if it is not set."""
-        if self.text and not re.fullmatch(r"[1-9][0-9]{0,11}", self.text):
+        if self.text and not re.fullmatch(rf"[1-9][0-9]{{0,{digits - 1}}}", self.text):
             problem = f"{what} must be a whole number from 1, not {self.text!r} {self.where}"
             raise InputError(f"{problem.strip()}.", cure)
         return int(self.text or 0)
@@ -138,7 +138,9 @@ def load(flags: Mapping[str, object], environ: Mapping[str, str] = os.environ) -
         build_image=get("build-image").text,
         engine=get("engine").one_of("engine"),
         build_number=get("build-number").number("the build number", "--build-number 42"),
-        jobs=get("jobs").number("jobs", "leave it out to use every core that memory allows")
+        jobs=get("jobs").number(
+            "jobs", "leave it out to use every core that memory allows", digits=6
+        )
         or None,
         out=get("out", "wheels").path,
         cache=get("cache").path if get("cache").text else _default_cache(),
