@@ -30,7 +30,7 @@ set(CMAKE_DISABLE_FIND_PACKAGE_Git ON)
 
 if(NOT MSVC)
   foreach(flag IN ITEMS
-      "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=." "-ffile-prefix-map=${PROJECT_BINARY_DIR}=build"
+      "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=." "-ffile-prefix-map=${PROJECT_BINARY_DIR}/="
       -ffunction-sections -fdata-sections)
     add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX,OBJC,HIP>:${flag}>")
   endforeach()
@@ -93,6 +93,9 @@ else()
     endforeach()
     if(NOT modules)
       message(FATAL_ERROR "llama.cpp was configured without a CPU module.")
+    endif()
+    if(NOT MSVC)
+      include(support/tuning.cmake)
     endif()
   endif()
 endif()
