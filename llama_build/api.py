@@ -59,6 +59,9 @@ class Settings(TypedDict, total=False):
     build_number: int | None
     jobs: int | None
     cache: str | Path | None
+    compiler_cache: str | None
+    remote_cache: str | None
+    distribute: bool | None
     config: str | Path | None
     quiet: bool
 

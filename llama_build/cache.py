@@ -14,7 +14,7 @@ from llama_build.errors import InputError, PrerequisiteError
 from llama_build.files import remove, walk
 from llama_build.progress import Progress
 
-AREAS = ("downloads", "sources", "toolchains", "builds", "wheels", "scratch")
+AREAS = ("downloads", "sources", "toolchains", "objects", "builds", "wheels", "scratch")
 
 # Pruning touches only what is named so, in case the cache is pointed at a folder of other things.
 _ENTRY = re.compile(r".+-[0-9a-f]{16}")

@@ -6,12 +6,14 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import llama_build
 from llama_build.errors import PrerequisiteError
@@ -88,6 +90,47 @@ def run(
         finally:
             timer.cancel()
     return Result(child.returncode, "".join(lines), expired.is_set())
+
+
+@dataclass(frozen=True)
+class Background:
+    _child: subprocess.Popen[str]
+    _output: IO[bytes]
+
+    def wait(self, seconds: float) -> bool:
+        """Whether it has ended by then."""
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(seconds)
+        return self._child.returncode is not None
+
+    def stop(self) -> str:
+        """Stops it and its children, and returns its output."""
+        if self._child.poll() is None:
+            _stop(self._child, own_group=True)
+        self._output.seek(0)
+        return self._output.read().decode(errors="replace")
+
+
+@contextmanager
+def background(command: Command, env: Mapping[str, str]) -> Iterator[Background]:
+    """Keeps a `worker` running for the length of a block."""
+    with (
+        tempfile.TemporaryFile() as output,
+        subprocess.Popen(
+            command,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            encoding="utf-8",
+            start_new_session=True,
+        ) as child,
+    ):
+        running = Background(child, output)
+        try:
+            yield running
+        finally:
+            running.stop()
 
 
 def _stop(child: subprocess.Popen[str], own_group: bool) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from llama_build import _DATA, yamlfile
@@ -26,6 +26,9 @@ KEYS = {
     "jobs": "At most this many compile jobs",
     "out": "The folder for wheels",
     "cache": "The cache folder",
+    "compiler-cache": "The compiler cache's size limit, such as 5G; or off",
+    "remote-cache": "The URL of a compiler cache that machines share",
+    "distribute": "Whether to send compiles to sccache-dist",
     "conda-channel": "Where toolchains come from",
 }
 CHOICES = {
@@ -36,6 +39,7 @@ CHOICES = {
 }
 PIN_KEYS = ("version", "sha256", "path", "patches")
 _PREFIX = "LLAMA_BUILD_"
+_ON, _OFF = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 # llama.cpp's own switches share our prefix, and build scripts export them.
 _UPSTREAM = re.compile(r"LLAMA_BUILD_(APP|COMMIT|COMMON|EXAMPLES|MTMD|NUMBER|SERVER|TESTS|TOOLS)")
 
@@ -68,6 +72,10 @@ class Settings:
     jobs: int | None
     out: Path
     cache: Path
+    compiler_cache: int
+    """Its limit in bytes; 0 turns it off."""
+    remote_cache: str = field(repr=False)
+    distribute: bool
     conda_channel: str
     release: yamlfile.Value | None
     """The file's `release` section, which only the commands that need it validate."""
@@ -100,6 +108,20 @@ class _Given:
             problem = f"{what} must be a whole number from 1, not {self.text!r} {self.where}"
             raise InputError(f"{problem.strip()}.", cure)
         return int(self.text or 0)
+
+    def switch(self, what: str) -> bool:
+        if self.text.lower() not in (*_ON, *_OFF):
+            raise InputError.unknown(f"value of {what}", self.text, ("on", "off"), self.where)
+        return self.text.lower() in _ON
+
+    def size(self, what: str) -> int:
+        """In bytes; 0 for off."""
+        if self.text.lower() in _OFF:
+            return 0
+        if not (match := re.fullmatch(r"([1-9][0-9]{0,5}) ?([KMGT])(I?B)?", self.text.upper())):
+            problem = f"{what} must be a size or off, not {self.text[:200]!r} {self.where}"
+            raise InputError(f"{problem.strip()}.", "write it as 500M or 5G")
+        return int(match[1]) << 10 * " KMGT".index(match[2])
 
 
 def load(flags: Mapping[str, object], environ: Mapping[str, str] = os.environ) -> Settings:
@@ -144,6 +166,9 @@ def load(flags: Mapping[str, object], environ: Mapping[str, str] = os.environ) -
         or None,
         out=get("out", "wheels").path,
         cache=get("cache").path if get("cache").text else _default_cache(),
+        compiler_cache=get("compiler-cache", "5G").size("compiler-cache"),
+        remote_cache=get("remote-cache").text,
+        distribute=get("distribute", "off").switch("distribute"),
         conda_channel=get("conda-channel", "conda-forge").text,
         release=release,
     )
@@ -168,7 +193,7 @@ def read_file(path: Path) -> tuple[dict[str, yamlfile.Value], dict[str, Pin]]:
 def _pin(name: str, value: yamlfile.Value) -> Pin:
     fields = value.mapping(PIN_KEYS)
     patches = tuple(map(_patch, fields.pop("patches").items())) if "patches" in fields else ()
-    text = {key: field.text() for key, field in fields.items()}
+    text = {key: each.text() for key, each in fields.items()}
     version, sha256 = text.get("version") or name, text.get("sha256", "").lower()
     if text.get("path"):
         if sha256:

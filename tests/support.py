@@ -8,6 +8,7 @@ import http.server
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -210,6 +211,24 @@ def wait_until(condition, seconds=120, pause=0.02):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(pause)
+
+
+def start_build(*arguments, env, **streams):
+    """An unverified build that goes on in the background."""
+    variables = {**os.environ, **{name: str(value) for name, value in env.items()}}
+    streams = streams or {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(
+        [*COMMAND, "build", "--no-verify", *map(str, arguments)],
+        env=variables,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **streams,
+    )
+
+
+def cache_counts(log):
+    """The compiler cache's hits and misses, over all the compiles in a build's output."""
+    counts = re.findall(r"compiler cache: (\d+) hits, (\d+) misses", log)
+    return tuple(sum(int(pair[side]) for pair in counts) for side in (0, 1))
 
 
 def compiled(log):

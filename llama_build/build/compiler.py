@@ -12,6 +12,7 @@ from llama_build import process, registry
 from llama_build.advice import explain
 from llama_build.build import container, environment
 from llama_build.build.log import Follower
+from llama_build.build.sccache import server as sccache
 from llama_build.cache import Cache
 from llama_build.errors import BuildError
 from llama_build.files import digest, remove, sha256
@@ -25,6 +26,8 @@ from llama_build.stage import project
 from llama_build.toolchain import choice, jobs, sdk
 from llama_build.verify import wheel as wheels
 
+_LOG = "build.log"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -37,6 +40,7 @@ class Job:
 
 def prepare(plan: Plan, settings: Settings) -> Job:
     """Checks that this machine can build `plan`. Fetches and compiles nothing."""
+    sccache.check(settings)
     if plan.builder == "cibuildwheel":
         key = digest(container.identity(plan, settings), project.key(plan))
         return Job(plan, key, key)
@@ -68,7 +72,6 @@ def wheel(job: Job, settings: Settings, cache: Cache) -> Path:
 
 
 def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
-    count = _jobs(plan, settings.jobs, cache)
     project.write(plan, work / "project")
     # CMake remembers old defaults, and a killed run can leave its cache half written. Starting
     # afresh takes seconds and keeps the compiled objects.
@@ -76,12 +79,26 @@ def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
     for folder in ("tmp", "out"):
         remove(work / folder)
         (work / folder).mkdir()
-    if plan.builder == "cibuildwheel":
-        command, env = container.command(plan, work / "out", count, settings)
-    else:
-        env, config = _configure(plan, work, count, settings.conda_channel, cache)
-        command = process.worker("llama_build.build.hook", work / "out", json.dumps(config))
-    follower, log_path = Follower(), work / "build.log"
+    with sccache.serving(plan, work, settings, cache) as service:
+        count = _jobs(plan, settings.jobs, service.remote_cores, cache)
+        if plan.builder == "cibuildwheel":
+            command, env = container.command(plan, work / "out", count, settings)
+        else:
+            env, config = _configure(plan, work, count, service, settings.conda_channel, cache)
+            command = process.worker("llama_build.build.hook", work / "out", json.dumps(config))
+        _run(plan, command, env, work, count, cache)
+    [built] = (work / "out").glob("*.whl")
+    if missing := wheels.lacks_its_backend(wheels.read(built)):
+        raise BuildError(
+            f"{missing}.", f"look in the log for an SDK that was not found: {work / _LOG}"
+        )
+    return built
+
+
+def _run(
+    plan: Plan, command: process.Command, env: dict[str, str], work: Path, count: int, cache: Cache
+) -> None:
+    follower, log_path = Follower(), work / _LOG
     title = f"Building {plan.label} with {count} job{'s' * (count > 1)}"
     with log_path.open("w", 1, "utf-8") as log, cache.progress.step(title) as advance:
 
@@ -101,23 +118,23 @@ def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
                 + "".join(f"\ncause: {finding.cause}" for finding in known),
                 "".join(f"{finding.fix}\n" for finding in known) + f"read the full log: {log_path}",
             )
-    [built] = (work / "out").glob("*.whl")
-    if missing := wheels.lacks_its_backend(wheels.read(built)):
-        raise BuildError(
-            f"{missing}.", f"look in the log for an SDK that was not found: {log_path}"
-        )
-    return built
 
 
 def _configure(
-    plan: Plan, work: Path, count: int, channel: str, cache: Cache
+    plan: Plan, work: Path, count: int, service: sccache.Service, channel: str, cache: Cache
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Fetches the tools. Returns the environment, and the settings for scikit-build-core."""
     recipe, request = plan.recipe, plan.request
     tools = choice.for_request(request).provide(channel, cache, work, recipe.sysroot)
     sdks = {each.name: sdk.provide(each, request, channel, cache) for each in recipe.sdks}
     (work / "plugin").mkdir(exist_ok=True)
-    bench = Workbench(sdks=sdks, folder=work / "plugin", build=work, compiler=tools.compiler)
+    bench = Workbench(
+        sdks=sdks,
+        folder=work / "plugin",
+        build=work,
+        compiler=tools.compiler,
+        launcher=service.launcher,
+    )
     with blaming(plan.backend):
         setup = recipe.setup(bench) if recipe.setup else Setup()
 
@@ -130,6 +147,7 @@ def _configure(
         "CMAKE_MAKE_PROGRAM": str(tools.ninja),
         "CMAKE_FIND_ROOT_PATH": search if request.toolchain != "system" else "",
         "CMAKE_PREFIX_PATH": search,
+        **{f"CMAKE_{name}_COMPILER_LAUNCHER": ";".join(service.launcher) for name in ("C", "CXX")},
         "WHEEL_FILES": ";".join(map(str, setup.bundle)),
         "WHEEL_LICENSES": ";".join(map(str, setup.licenses)),
         **{name: as_text(value) for name, value in setup.defines.items()},
@@ -139,13 +157,16 @@ def _configure(
         "wheel.tags": f"py3-none-{plan.tag}",
         **{f"cmake.define.{name}": value for name, value in defines.items()},
     }
-    return {**env, **recipe.env, **setup.env}, config
+    return {**env, **service.env, **recipe.env, **setup.env}, config
 
 
-def _jobs(plan: Plan, wanted: int | None, cache: Cache) -> int:
+def _jobs(plan: Plan, wanted: int | None, remote_cores: int, cache: Cache) -> int:
     capacity, each = jobs.capacity(), plan.recipe.job_memory_mb
     count = capacity.jobs(each, wanted)
-    if count < (wanted or capacity.cores):
+    if remote_cores:
+        # Each job is prepared here and sent, so a few more keep the workers busy.
+        count = wanted or remote_cores + capacity.cores
+    elif count < (wanted or capacity.cores):
         cache.progress.note(
             f"Using {count} of {wanted or capacity.cores} jobs: there are {capacity.cores} cores "
             f"and {capacity.memory >> 20} MB, and a job can take {each} MB."

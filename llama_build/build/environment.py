@@ -18,6 +18,8 @@ _STRAY = re.compile(
     r"(CMAKE|SKBUILD|CIBW)_\w+|(C|CXX|CPP|LD|CUDA|HIP|ARCH)FLAGS|CC|CXX|CUDACXX|CUDAARCHS"
     r"|FORCE_CMAKE|CPATH|C(PLUS)?_INCLUDE_PATH|MACOSX_DEPLOYMENT_TARGET|SOURCE_DATE_EPOCH"
 )
+# Compilers make many small allocations. With huge pages and no trimming, glibc serves them faster.
+_MALLOC = "hugetlb=1 top_pad=0x4000000 trim_threshold=0x40000000 tcache_count=4096"
 
 
 def ignored(environ: Mapping[str, str], toolchain: str) -> list[str]:
@@ -46,6 +48,7 @@ def for_compile(
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
         "PATH": os.pathsep.join([*(str(sdk / "bin") for sdk in sdks), *tools.path]),
         "LC_ALL": "C",
+        "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC.split()),
         **steady(jobs),
         "CMAKE_EXECUTABLE": str(tools.cmake),
         "CMAKE_GENERATOR": "Ninja",

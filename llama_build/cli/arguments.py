@@ -9,10 +9,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from llama_build.cli.parser import Parser, Version, add_backends, command, pair
+from llama_build.cli.parser import Parser, Version, add_backends, command, count, pair
 from llama_build.errors import InputError
-
-_SHELLS = ("sh", "cmd", "powershell")
+from llama_build.plan.shell import SHELLS
 
 
 def _add_source(parser: Parser) -> None:
@@ -46,7 +45,16 @@ def _add_choices(parser: Parser, defines: bool = True) -> None:
 
 def _add_pasted(parser: Parser) -> None:
     parser.add_argument("--cmake-args", metavar="TEXT", help="pasted flags, as `translate` takes")
+    _add_compiling(parser)
+
+
+def _add_compiling(parser: Parser) -> None:
     parser.add_argument("-j", "--jobs", metavar="N", help="at most this many compile jobs")
+    parser.add_argument("--compiler-cache", metavar="SIZE", help="its limit, or off; default: 5G")
+    parser.add_argument("--remote-cache", metavar="URL", help="share it: redis, http, s3 or github")
+    parser.add_argument(
+        "--distribute", action="store_true", default=None, help="send compiles to sccache-dist"
+    )
 
 
 def _add_gate(parser: Parser) -> None:
@@ -71,7 +79,7 @@ def _release_commands(commands: Any) -> None:
     }.items():
         release.add_argument(flag, action="store_true", help=text)
     release.add_argument("--job", metavar="NAME", help="only build this job of the matrix")
-    release.add_argument("-j", "--jobs", metavar="N", help="at most this many compile jobs")
+    _add_compiling(release)
     matrix = add("matrix", "List a release's jobs, for CI", "--json")
 
     tags = add("tags", "Print this commit's name, or an image's tags", "--variant server-cpu")
@@ -139,7 +147,7 @@ def _machine_commands(commands: Any) -> None:
 
     translate = add("translate", "Give today's form of pasted build flags", "'-DLLAMA_CUBLAS=on'")
     translate.add_argument("text", nargs="*", metavar="TEXT", help="default: standard input")
-    translate.add_argument("--shell", choices=_SHELLS, default="sh", help="default: sh")
+    translate.add_argument("--shell", choices=SHELLS, default="sh", help="default: sh")
     translate.add_argument("--source", metavar="NAME|PATH", help="the source to give names for")
 
     explain = add("explain", "Give the cause and the cure of a failure in a log", "build.log")
@@ -164,7 +172,7 @@ def _parser() -> Parser:
     flags = command(commands, "flags", "flags", summary, "flags vulkan --shell powershell")
     add_backends(flags, "backend")
     _add_plan(flags)
-    flags.add_argument("--shell", choices=_SHELLS, help="print the line that sets CMAKE_ARGS")
+    flags.add_argument("--shell", choices=SHELLS, help="print the line that sets CMAKE_ARGS")
 
     build = command(commands, "build", "build", "Build and verify wheels", "build cpu vulkan")
     add_backends(build, "backends", nargs="*", help="default: cpu")
@@ -187,6 +195,18 @@ def _parser() -> Parser:
     verify.add_argument("wheels", nargs="+", metavar="WHEEL")
     verify.add_argument("--only", action="append", metavar="CHECK", help="run just this check")
     _add_gate(verify)
+
+    summary = "Compare wheels' tokens per second on this machine"
+    bench = command(commands, "bench", "bench", summary, "bench a.whl b.whl --model model.gguf")
+    bench.add_argument("wheels", nargs="+", metavar="WHEEL", help="ratios are to the first")
+    bench.add_argument("--model", metavar="FILE", required=True, help="a GGUF model")
+    for flag, default, text in (
+        ("--rounds", 7, "runs of each wheel; default: 7"),
+        ("--prompt", 128, "the prompt's tokens; default: 128"),
+        ("--generate", 32, "the tokens to generate; default: 32"),
+        ("--threads", None, "default: one for each core"),
+    ):
+        bench.add_argument(flag, type=count, default=default, metavar="N", help=text)
 
     _release_commands(commands)
 

@@ -6,6 +6,7 @@ import json
 import sys
 from argparse import Namespace
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from llama_build import api, settings
@@ -130,6 +131,25 @@ def verify(arguments: Namespace) -> None:
             render.report(report)
     if error := refusal(reports, arguments.require_device):
         raise error
+
+
+def bench(arguments: Namespace) -> None:
+    from llama_build.toolchain import jobs
+    from llama_build.verify import speed
+
+    work = speed.Workload(
+        model=str(Path(arguments.model).expanduser().resolve()),
+        threads=arguments.threads or jobs.physical_cores(),
+        prompt=arguments.prompt,
+        generate=arguments.generate,
+    )
+    paths = [Path(name).expanduser().resolve() for name in arguments.wheels]
+    with opened(arguments) as space:
+        found = speed.compare(paths, work, arguments.rounds, space)
+    if arguments.json:
+        dump({"threads": work.threads, "wheels": [asdict(each) for each in found]})
+    else:
+        render.speeds(found, work)
 
 
 def _pins(arguments: Namespace, pins: list[api.Pin]) -> None:

@@ -13,6 +13,7 @@ from llama_build.plugin import PLATFORMS, Backend
 
 if TYPE_CHECKING:
     from llama_build import api
+    from llama_build.verify.speed import Rate, Speed, Workload
 
 
 def table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
@@ -39,6 +40,21 @@ def backends(found: Sequence[Backend]) -> None:
             default = f" Default: {option.default}." if option.default else ""
             values = "|".join(option.choices) or "VALUE"
             print(f"  -o {option.name}={values}\n      {option.help}.{default}")
+
+
+def speeds(found: Sequence[Speed], work: Workload) -> None:
+    def cell(rate: Rate) -> str:
+        spread = f"{min(rate.runs):.1f} to {max(rate.runs):.1f}"
+        return f"{rate.tokens_per_second:.1f} ({spread})  x{rate.ratio:.2f}"
+
+    print(
+        f"Tokens per second, median (range), and ratio to the first. Threads: {work.threads}; "
+        f"prompt: {work.prompt} tokens; generation: {work.generate}."
+    )
+    rows = [
+        (cell(s.prompt), cell(s.generation), ", ".join(s.weights_on), _short(s.path)) for s in found
+    ]
+    table([("PROMPT", "GENERATION", "WEIGHTS ON", "WHEEL"), *rows])
 
 
 def report(found: api.Report) -> None:

@@ -115,6 +115,8 @@ class Workbench:
     """Holds the source and the objects. A compiler that the plugin adds must keep this path out
     of its output."""
     compiler: Compiler
+    launcher: tuple[str, ...] = ()
+    """Put before a compiler that sccache knows, this caches and distributes its work."""
 
 
 @dataclass(frozen=True, kw_only=True)

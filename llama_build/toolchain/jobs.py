@@ -34,6 +34,14 @@ def capacity() -> Capacity:
     return within_cgroups(Capacity(cores or 1, psutil.virtual_memory().available), _read)
 
 
+def physical_cores() -> int:
+    """Inference gains nothing from a core's second thread."""
+    import psutil
+
+    usable = capacity().cores
+    return min(usable, psutil.cpu_count(logical=False) or usable)
+
+
 def within_cgroups(machine: Capacity, read: Reader) -> Capacity:
     cores, memory = machine.cores, machine.memory
     for folder in _groups(read("/proc/self/cgroup")):

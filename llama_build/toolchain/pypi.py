@@ -53,6 +53,21 @@ def provide(sdk: Sdk, platform: str, cache: Cache) -> Path:
     return cache.ensure(cache.path("toolchains", sdk.name, key(sdk, platform)), make)
 
 
+def program(sdk: Sdk, platform: str, cache: Cache) -> Path:
+    """The program of a package that bears its name."""
+    [package] = metadata.distributions(name=sdk.name, path=[str(provide(sdk, platform, cache))])
+    site = Path(str(package.locate_file("")))
+    # pip's record of an install with --target still points to where its scripts were at first.
+    places = [
+        site / "bin" / sdk.name,
+        *(site / f for f in package.files or () if f.name == sdk.name),
+    ]
+    for place in places:
+        if place.is_file():
+            return place.resolve()
+    raise FetchError(f"the package {sdk.name} in {site} lacks its program.", "reinstall it")
+
+
 def _installed(sdk: Sdk) -> Path | None:
     """llama-build's own site-packages, if an extra has put the whole SDK there."""
     sites = set()

@@ -178,7 +178,7 @@ class _Run:
             platform = min(tag.platform for tag in wheel.tags)
             raise NotRun(f"this is not a {platform} machine{cure}")
         try:
-            group = _with_requirements(wheel, nearby)
+            group = with_requirements(wheel, nearby)
             tests = wheels.find(manifest.CHECKS, wheel, nearby)
             files = [*group, *([wheels.read(tests)] if tests else [])]
             if emulated:
@@ -243,7 +243,7 @@ class _Run:
         return outcome
 
 
-def _with_requirements(wheel: Wheel, nearby: Sequence[Path]) -> list[Wheel]:
+def with_requirements(wheel: Wheel, nearby: Sequence[Path]) -> list[Wheel]:
     """`wheel`, then those of our wheels that it cannot be installed without."""
     group = [wheel]
     for member in group:

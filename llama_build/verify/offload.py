@@ -9,14 +9,18 @@ from llama_build.verify.subject import Device, Failed
 ALL_LAYERS = 999
 
 
+def devices_with_weights(log: str) -> list[str]:
+    buffers = re.findall(r"tensors: +(\S+)(?: model)? buffer size = +[\d.]*[1-9]", log)
+    return [name for name in dict.fromkeys(buffers) if not re.match(r"CPU|AMX|.*_Host", name)]
+
+
 def layers_proof(log: str, device: Device | None) -> str:
     """Words for the report; fails if the device should hold every layer and does not."""
     if device is None or not device.holds_layers:
         return ""
     counts = re.findall(r"offloaded (\d+)/(\d+) layers", log)
     # llama.cpp logs that count even with no device, so its weights must be seen there too.
-    buffers = re.findall(r"tensors: +(\S+)(?: model)? buffer size = +[\d.]*[1-9]", log)
-    on_device = [name for name in buffers if not re.match(r"CPU|AMX|.*_Host", name)]
+    on_device = devices_with_weights(log)
     if not counts or any(done != total for done, total in counts) or not on_device:
         done, total = counts[0] if counts and on_device else ("0", "the")
         raise Failed(f"{done} of {total} layers were offloaded to {device.description}")

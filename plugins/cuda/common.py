@@ -171,6 +171,8 @@ def _setup(flavour: Flavour, request: Request, bench: Workbench) -> Setup:
     env = {}
     if flavour.version < (11, 0):
         env["CMAKE_CUDA_COMPILER_LAUNCHER"] = _script("nvcc-10.sh", bench.folder, [])
+    else:
+        defines["CMAKE_CUDA_COMPILER_LAUNCHER"] = ";".join(bench.launcher)
     return Setup(defines=defines, env=env, prefixes=(root,))
 
 

@@ -6,14 +6,12 @@ import os
 import pty
 import shutil
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
 from support import (
-    COMMAND,
     FAKE,
     ROOT,
     Environment,
@@ -24,21 +22,11 @@ from support import (
     contents,
     member,
     run,
+    start_build,
     wait_until,
 )
 
 ANSWER = "from llama_cpp.llama_cpp import _lib; print(_lib.llama_answer())"
-
-
-def start(*arguments, env, **streams):
-    variables = {**os.environ, **{name: str(value) for name, value in env.items()}}
-    streams = streams or {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen(
-        [*COMMAND, "build", "--no-verify", *arguments],
-        env=variables,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **streams,
-    )
 
 
 def test_the_core_keeps_upstreams_metadata_and_licences_and_each_library_once(toy_wheels):
@@ -145,7 +133,7 @@ def test_a_wheel_that_fails_the_gate_stays_out_of_the_output(toy):
 def test_a_stopped_build_leaves_nothing_and_the_next_resumes(toy, tmp_path, stop, status):
     [earlier] = build("--no-verify", env=toy)
     kept, go, stalled = earlier.read_bytes(), tmp_path / "go", tmp_path / "go.pid"
-    with start(f"-DFAKE_WAIT_FOR={go}", env=toy) as first:
+    with start_build(f"-DFAKE_WAIT_FOR={go}", env=toy) as first:
         wait_until(lambda: stalled.exists() and stalled.read_text())
         children = psutil.Process(first.pid).children(recursive=True)
         first.send_signal(stop)
@@ -166,9 +154,12 @@ def test_a_stopped_build_leaves_nothing_and_the_next_resumes(toy, tmp_path, stop
 
 def test_two_builds_share_one_compile_and_hold_off_pruning(toy, tmp_path, empty_cache):
     go, log = tmp_path / "go", tmp_path / "second.log"
-    with log.open("w") as file, start(f"-DFAKE_WAIT_FOR={go}", "--out", "one", env=toy) as first:
+    with (
+        log.open("w") as file,
+        start_build(f"-DFAKE_WAIT_FOR={go}", "--out", "one", env=toy) as first,
+    ):
         wait_until((tmp_path / "go.pid").exists)
-        with start(f"-DFAKE_WAIT_FOR={go}", "--out", "two", env=toy, stderr=file) as second:
+        with start_build(f"-DFAKE_WAIT_FOR={go}", "--out", "two", env=toy, stderr=file) as second:
             try:
                 wait_until(lambda: "Waiting for another run" in log.read_text())
                 assert "using the cache" in cli("cache", "prune", "--all", status=3).stderr
@@ -193,7 +184,9 @@ def test_pruning_spares_recent_entries_and_other_peoples_files(toy, empty_cache)
 def test_a_terminal_gets_a_bar_with_the_files_done(toy, empty_cache):
     screen, terminal = pty.openpty()
     shown = b""
-    with start(env={**toy, "CI": "", "TERM": "xterm", "COLUMNS": 100}, stderr=terminal) as child:
+    with start_build(
+        env={**toy, "CI": "", "TERM": "xterm", "COLUMNS": 100}, stderr=terminal
+    ) as child:
         os.close(terminal)
         with contextlib.suppress(OSError):
             while chunk := os.read(screen, 4096):

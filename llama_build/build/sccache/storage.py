@@ -1,0 +1,73 @@
+"""Turns a remote cache's URL into sccache's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+
+from llama_build.errors import InputError
+
+_FORMS = "use redis://HOST, https://HOST/FOLDER, s3://BUCKET/FOLDER or github"
+_GITHUB = ("ACTIONS_RESULTS_URL", "ACTIONS_RUNTIME_TOKEN")
+
+
+def variables(url: str, environ: Mapping[str, str]) -> dict[str, str]:
+    """Includes the user's own variables for that kind of storage, such as a token."""
+    kind, own = _read(url, environ)
+    prefix = f"SCCACHE_{kind.upper()}_"
+    return {
+        **{name: value for name, value in environ.items() if name.startswith(prefix)},
+        **{f"SCCACHE_{name}": value for name, value in own.items() if value},
+        "ACTIONS_CACHE_SERVICE_V2": "on",  # GitHub has closed the service that is the default.
+        "SCCACHE_MULTILEVEL_CHAIN": f"disk,{kind}",
+        # Otherwise uploads are not waited for, and the last would be lost as the server stops.
+        "SCCACHE_MULTILEVEL_WRITE_ERROR_POLICY": "all",
+    }
+
+
+def _refusal(problem: str, cure: str = _FORMS) -> InputError:
+    # The text is not repeated: in a malformed URL, nobody can tell which part is the password.
+    return InputError(f"the remote cache's URL {problem}.", cure)
+
+
+def _read(url: str, environ: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    if url == "github":
+        if missing := [name for name in _GITHUB if not environ.get(name)]:
+            raise InputError(
+                f"GitHub's cache needs {' and '.join(missing)}, which a run step is not given.",
+                "export them in an earlier step; see docs/caching.md",
+            )
+        return "gha", {"GHA_ENABLED": "on"}
+    parts = _split(url)
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    endpoint, path = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}", parts.path.strip("/")
+    query = dict(parse_qsl(parts.query, keep_blank_values=True))
+    if query.keys() - ({"endpoint", "region"} if parts.scheme == "s3" else set()):
+        raise _refusal("has an unknown parameter", "only s3:// takes any: region and endpoint")
+    if parts.scheme == "s3":
+        if user or password:
+            cure = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            raise _refusal("cannot hold the keys of S3", cure)
+        region = query.get("region") or environ.get("AWS_REGION") or "us-east-1"
+        place = {"BUCKET": parts.netloc, "S3_KEY_PREFIX": unquote(path), "REGION": region}
+        return "s3", place | {"ENDPOINT": query.get("endpoint", "")}
+    if parts.scheme.startswith("redis"):
+        if path and not (path.isascii() and path.isdecimal()):
+            raise _refusal("may end only in a database's number", "write it as redis://HOST/0")
+        login = {"REDIS_USERNAME": user, "REDIS_PASSWORD": password}
+        return "redis", {"REDIS_ENDPOINT": endpoint, "REDIS_DB": path, **login}
+    login = {"WEBDAV_USERNAME": user, "WEBDAV_PASSWORD": password}
+    return "webdav", {"WEBDAV_ENDPOINT": endpoint, "WEBDAV_KEY_PREFIX": unquote(path), **login}
+
+
+def _split(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        sound = parts.hostname and parts.port != 0 and not parts.fragment
+    except ValueError:
+        sound = False
+    if not sound or not unquote(url).isprintable():
+        raise _refusal("is malformed", f"{_FORMS}\npercent-encode a password's /, ?, # and @")
+    if parts.scheme not in ("redis", "rediss", "http", "https", "s3"):
+        raise _refusal("is of an unknown kind")
+    return parts

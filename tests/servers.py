@@ -1,0 +1,141 @@
+"""Cache servers on 127.0.0.1. Redis and rclone are real; GitHub's service is a mock."""
+
+import contextlib
+import http.server
+import os
+import socket
+import subprocess
+import threading
+from dataclasses import dataclass, field
+
+from support import wait_until
+
+from llama_build import settings
+from llama_build.cache import Cache
+from llama_build.plugin import Sdk
+from llama_build.progress import Progress
+from llama_build.toolchain import conda
+
+_CACHE = settings.load({}).cache
+SECRET = "hunter2-secret"
+
+
+@dataclass
+class Server:
+    url: str
+    kill: object
+    env: dict = field(default_factory=dict)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def _program(name):
+    prefix = conda.provide(
+        Sdk(name, (name,)), "linux-x86_64", "conda-forge", Cache(_CACHE, Progress())
+    )
+    return prefix / "bin" / name
+
+
+@contextlib.contextmanager
+def listening(port, *command, env=None):
+    def answers():
+        assert child.poll() is None
+        with socket.socket() as connection:
+            return connection.connect_ex(("127.0.0.1", port)) == 0
+
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        list(map(str, command)), env={**os.environ, **(env or {})}, **quiet
+    ) as child:
+        try:
+            wait_until(answers)
+            yield child.kill
+        finally:
+            child.kill()
+
+
+@contextlib.contextmanager
+def redis(folder):
+    port = free_port()
+    flags = ("--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", f"{SECRET}/@")
+    with listening(port, _program("redis-server"), *flags) as kill:
+        yield Server(f"redis://:{SECRET}%2F%40@127.0.0.1:{port}/2", kill)
+
+
+def _rclone(kind, port, folder, *flags):
+    address = f"--addr=127.0.0.1:{port}"
+    return listening(port, _program("rclone"), "serve", kind, "--config=", address, *flags, folder)
+
+
+@contextlib.contextmanager
+def webdav(folder):
+    port = free_port()
+    folder.mkdir()
+    with _rclone("webdav", port, folder, "--user=me", f"--pass={SECRET}") as kill:
+        yield Server(f"http://me:{SECRET}@127.0.0.1:{port}/team", kill)
+
+
+@contextlib.contextmanager
+def s3(folder):
+    port = free_port()
+    (folder / "bucket").mkdir(parents=True)
+    keys = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": SECRET}
+    with _rclone("s3", port, folder, f"--auth-key=tester,{SECRET}") as kill:
+        url = f"s3://bucket/team?endpoint=http://127.0.0.1:{port}"
+        yield Server(url, kill, keys | {"AWS_EC2_METADATA_DISABLED": "true"})
+
+
+class _Actions(http.server.BaseHTTPRequestHandler):
+    """Three calls in protobuf, which hand out addresses to put and get each entry at."""
+
+    def _body(self):
+        return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
+    def _answer(self, status, body=b""):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_POST(self):
+        body = self._body()
+        if self.headers["Authorization"] != f"Bearer {SECRET}":
+            return self._answer(401)
+        path = f"/blobs/{abs(hash(body[2 : 2 + body[1]]))}"
+        if self.path.endswith("FinalizeCacheEntryUpload"):
+            return self._answer(200, b"\x08\x01")
+        if self.path.endswith("DownloadURL") and path not in self.server.blobs:
+            return self._answer(200)
+        url = f"http://127.0.0.1:{self.server.server_port}{path}?sig=1".encode()
+        return self._answer(200, b"\x08\x01\x12" + bytes([len(url)]) + url)
+
+    def do_PUT(self):
+        self.server.blobs[self.path.partition("?")[0]] = self._body()
+        self._answer(201)
+
+    def do_GET(self):
+        self._answer(200, self.server.blobs[self.path.partition("?")[0]])
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def github(folder):
+    def kill():
+        server.shutdown()
+        server.server_close()
+
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Actions)
+    server.blobs = {}
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    address = f"http://127.0.0.1:{server.server_port}/"
+    try:
+        yield Server(
+            "github", kill, {"ACTIONS_RESULTS_URL": address, "ACTIONS_RUNTIME_TOKEN": SECRET}
+        )
+    finally:
+        kill()
