@@ -25,6 +25,7 @@ PROOFS = (
     "jetson",
     "hip",
     "windows",
+    "sharing",
     "images",
     "cibuildwheel",
 )
@@ -106,10 +107,10 @@ def prove(session: nox.Session, name: str) -> None:
 
 
 @nox.session
-def compare(session: nox.Session) -> None:
-    """Measure our wheel beside the stock build; see docs/measurements.md"""
-    _install(session, "test", "models")
-    session.run("python", "benchmarks/compare.py", *session.posargs)
+def bench(session: nox.Session) -> None:
+    """Measure ours beside the stock build, and rewrite docs/benchmarks.md"""
+    _install(session, "test", "models", "charts")
+    session.run("python", "benchmarks/bench.py", *session.posargs)
 
 
 @nox.session

@@ -1,4 +1,4 @@
-"""HuggingFaceTB/SmolLM2-135M-Instruct (Apache-2.0), downloaded and converted to GGUF in Q8_0."""
+"""HuggingFaceTB/SmolLM2-135M-Instruct (Apache-2.0), downloaded and converted to GGUF."""
 
 from __future__ import annotations
 
@@ -17,18 +17,18 @@ PROMPT = "The capital of France is"
 CONTINUATION = " Paris. Paris is the largest"
 
 
-def model() -> Path:
-    path = FOLDER / "smollm2-135m-instruct-q8_0.gguf"
+def model(weights: str = "Q8_0") -> Path:
+    path = FOLDER / f"smollm2-135m-instruct-{weights.lower()}.gguf"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
         wanted = ["config.json", "tokenizer.json", "model.safetensors"]
         origin = snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=wanted)
-        _convert(Path(origin), path.with_suffix(".part"))
+        _convert(Path(origin), path.with_suffix(".part"), weights)
         path.with_suffix(".part").replace(path)
     return path
 
 
-def _convert(origin: Path, path: Path) -> None:
+def _convert(origin: Path, path: Path, weights: str) -> None:
     config = json.loads((origin / "config.json").read_bytes())
     heads = {"attn_q": config["num_attention_heads"], "attn_k": config["num_key_value_heads"]}
     writer = gguf.GGUFWriter(path, "llama")
@@ -50,7 +50,9 @@ def _convert(origin: Path, path: Path) -> None:
         if count := heads.get(name.split(".")[-2]):
             halves = values.reshape(count, 2, -1, values.shape[1])
             values = halves.swapaxes(1, 2).reshape(values.shape)
-        kind = gguf.GGMLQuantizationType["Q8_0" if values.ndim == 2 else "F32"]
+        # The embeddings are the output layer too, which llama-quantize keeps at 8 bits.
+        packed = "Q8_0" if name.startswith("token_embd") else weights
+        kind = gguf.GGMLQuantizationType[packed if values.ndim == 2 else "F32"]
         writer.add_tensor(name, gguf.quantize(values, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

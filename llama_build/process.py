@@ -112,12 +112,13 @@ class Background:
 
 
 @contextmanager
-def background(command: Command, env: Mapping[str, str]) -> Iterator[Background]:
+def background(command: Command, cwd: Path, env: Mapping[str, str]) -> Iterator[Background]:
     """Keeps a `worker` running for the length of a block."""
     with (
         tempfile.TemporaryFile() as output,
         subprocess.Popen(
             command,
+            cwd=cwd,
             env=env,
             stdin=subprocess.PIPE,
             stdout=output,

@@ -102,6 +102,6 @@ def continues():
 @pytest.fixture(scope="session")
 def stock():
     """Upstream's own build, made once."""
-    import compare
+    import stock
 
-    return compare.stock()[0]
+    return stock.wheel()

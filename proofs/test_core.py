@@ -115,7 +115,7 @@ def test_pyinstaller_freezes_it_with_a_backend(out, tmp_path):
     assert (shown.stdout, shown.stderr) == (f"{smollm.CONTINUATION}\n", "")
 
 
-@pytest.mark.parametrize("version", ["3.8", "3.14"])
+@pytest.mark.parametrize("version", ["3.8", "3.15"])
 def test_it_generates_on_the_oldest_and_the_newest_python(core, continues, tmp_path, version):
     cache = Cache(Path(cli_json("cache")["path"]), Progress())
     prefix = conda.provide(

@@ -51,6 +51,10 @@ def provide(
         # Packages are hard-linked into place, so this copy costs only the download.
         with cache.progress.step(f"Fetching {sdk.name}"), cache.scratch("conda") as scratch:
             _run(_install(sdk, platform, channel, entry, scratch), sdk, platform)
+        # clang links to OpenMP's header, which we do not fetch, and sccache could not pack it.
+        for header in entry.glob("lib/clang/*/include/*"):
+            if not header.exists():
+                header.unlink()
         if finish:
             finish(entry)
 

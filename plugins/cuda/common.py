@@ -119,6 +119,12 @@ def _script(template: str, folder: Path, command: list[str]) -> str:
     return str(script)
 
 
+def _host_script(folder: Path, command: list[str]) -> str:
+    """sccache hashes the script, so this machine's paths lie in a second file beside it."""
+    (folder / "host-compiler.command").write_text(f'exec {shlex.join(command)} "$@"\n', "utf-8")
+    return _script("host-compiler.sh", folder, [word for word in command if "/" not in word])
+
+
 def _host_compiler(request: Request, bench: Workbench) -> list[str]:
     compiler = bench.compiler
     if not (given := request.options["host-compiler"]):
@@ -156,8 +162,8 @@ def _setup(flavour: Flavour, request: Request, bench: Workbench) -> Setup:
             if sysroot
             else nvcc.parents[1]
         )
-    hidden = [f"-ffile-prefix-map={folder}=." for folder in (bench.build, root)]
-    host = _script("host-compiler.sh", bench.folder, [*_host_compiler(request, bench), *hidden])
+    hidden = [f"-ffile-prefix-map={folder}=." for folder in (bench.build, "..", root)]
+    host = _host_script(bench.folder, [*_host_compiler(request, bench), *hidden])
     defines = {
         "CMAKE_CUDA_COMPILER": str(nvcc),
         "CMAKE_CUDA_HOST_COMPILER": host,
@@ -171,8 +177,9 @@ def _setup(flavour: Flavour, request: Request, bench: Workbench) -> Setup:
     env = {}
     if flavour.version < (11, 0):
         env["CMAKE_CUDA_COMPILER_LAUNCHER"] = _script("nvcc-10.sh", bench.folder, [])
-    else:
-        defines["CMAKE_CUDA_COMPILER_LAUNCHER"] = ";".join(bench.launcher)
+    elif bench.launcher:
+        cached = [*bench.launcher, _script("nvcc-steps.sh", bench.folder, [str(nvcc)])]
+        defines["CMAKE_CUDA_COMPILER_LAUNCHER"] = _script("nvcc-cached.sh", bench.folder, cached)
     return Setup(defines=defines, env=env, prefixes=(root,))
 
 

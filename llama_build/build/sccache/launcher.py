@@ -13,7 +13,9 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
-PROGRAM, FOLDERS, SOCKET = "WHEEL_SCCACHE", "WHEEL_FOLDERS", "SCCACHE_SERVER_UDS"
+# The variables that it is given.
+PROGRAM, SOCKET = "WHEEL_SCCACHE", "SCCACHE_SERVER_UDS"
+FOLDERS, FAULTS = "WHEEL_SCCACHE_FOLDERS", "WHEEL_SCCACHE_FAULTS"
 
 
 def relative(arguments: Sequence[str], folders: Mapping[str, str]) -> list[str]:
@@ -48,6 +50,8 @@ def main(compiler: str, *arguments: str) -> None:
         if not result.returncode:
             sys.stdout.buffer.write(result.stdout + result.stderr)
             return
+        with open(os.environ[FAULTS], "wb") as faults:  # noqa: PTH123 (pathlib is slow to import)
+            faults.write(result.stderr)
     os.execvp(compiler, [compiler, *arguments])
 
 

@@ -100,11 +100,13 @@ def _start(
     objects.mkdir(parents=True, exist_ok=True)
     objects.touch()
     build = work / "build"
+    build.mkdir(exist_ok=True)
     folders = {build: "", work: "..", cache.root: os.path.relpath(cache.root, build.resolve())}
     client = {
         launcher.PROGRAM: str(program),
         launcher.FOLDERS: "\n".join(str(part) for pair in folders.items() for part in pair),
         launcher.SOCKET: str(private / "socket"),
+        launcher.FAULTS: str(private / "faults"),
         "SCCACHE_CONF": str(private / "config"),
         "SCCACHE_DIR": str(objects),
         "SCCACHE_CACHE_SIZE": str(settings.compiler_cache),
@@ -123,7 +125,7 @@ def _start(
         "RUST_BACKTRACE": "0",
         "TMPDIR": str(work / "tmp"),
     }
-    server = _Server(program, client, cache, settings.distribute)
+    server = _Server(program, build, client, cache, settings.distribute)
     if settings.remote_cache:
         failure = server.start(own | storage.variables(settings.remote_cache, os.environ), stack)
         if not failure:
@@ -141,6 +143,8 @@ def _start(
 @dataclass
 class _Server:
     program: Path
+    folder: Path
+    """Where compilers run. sccache probes them from its own folder, with their relative paths."""
     client: dict[str, str]
     cache: Cache
     distributes: bool
@@ -149,7 +153,7 @@ class _Server:
     def start(self, env: dict[str, str], stack: ExitStack) -> str:
         """Returns why it failed, if it did."""
         command = process.worker("llama_build.build.sccache.keeper", self.program)
-        self.running = stack.enter_context(process.background(command, env))
+        self.running = stack.enter_context(process.background(command, self.folder, env))
         deadline = time.monotonic() + _PATIENCE
         while not launcher.listening(self.client[launcher.SOCKET]):
             if self.running.wait(0.01) or time.monotonic() > deadline:
@@ -183,10 +187,14 @@ class _Server:
         hits, misses = (
             sum(stats[key]["counts"].values()) for key in ("cache_hits", "cache_misses")
         )
-        away = f"; {sum(stats['dist_compiles'].values())} compiled by workers" * self.distributes
+        sent, returned = sum(stats["dist_compiles"].values()), stats["dist_errors"]
+        away = f"; {sent} compiled by workers, {returned} here instead" * self.distributes
         if hits + misses:
             self.cache.progress.note(f"  compiler cache: {hits} hits, {misses} misses{away}")
         if failed := stats["cache_write_errors"]:
             self.cache.progress.warn(f"{failed} results could not be stored in the cache.")
-        if failed := stats["dist_errors"]:
-            self.cache.progress.warn(f"{failed} compiles could not be distributed, and ran here.")
+        if (faults := Path(self.client[launcher.FAULTS])).exists():
+            said = process.last_lines(faults.read_text("utf-8", "replace"))
+            self.cache.progress.warn(
+                f"some files compiled only without sccache, which said:\n{said}"
+            )

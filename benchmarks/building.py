@@ -1,0 +1,110 @@
+"""What builds cost: cold, again, and after a change."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import statistics
+import tarfile
+from pathlib import Path
+from typing import Any
+
+import runs
+import stock
+
+from llama_build import progress, workspace
+from llama_build.plan.model import Plan
+from llama_build.toolchain import choice, sdk
+
+PREVIOUS = "0.3.36"
+
+
+def fetched(backend: str, **options: str) -> Plan:
+    """Puts its tools into the user's cache, so that no measurement includes a download."""
+    with workspace.opened({}, progress.Lines(), None, True) as space:
+        [plan] = space.plans([backend], options, {})
+        channel, request = space.settings.conda_channel, plan.request
+        choice.for_request(request).provide(channel, space.cache, Path(), None)
+        for each in plan.recipe.sdks:
+            sdk.provide(each, request, channel, space.cache)
+    return plan
+
+
+def cold_cache(home: Path) -> Path:
+    """It has the downloads and the toolchains, and nothing unpacked or compiled."""
+    shutil.rmtree(home, ignore_errors=True)
+    (home / "cache").mkdir(parents=True)
+    for area in ("toolchains", "downloads"):
+        (home / "cache" / area).symlink_to(stock.SETTINGS.cache / area)
+    return home / "cache"
+
+
+def _build(cache: Path, *arguments: str | Path) -> runs.Run:
+    return runs.ours("build", "--no-verify", *arguments, cache=cache)
+
+
+def cold(home: Path) -> dict[str, Any]:
+    fetched("cpu")
+    stock.sdist()
+    jobs = f"--jobs={runs.HALF}"
+    native, portable = cold_cache(home / "native"), cold_cache(home / "portable")
+    (first, second), theirs = runs.side_by_side(
+        lambda: (_build(native, "cpu-native", jobs), _build(portable, "cpu", jobs)),
+        lambda: stock.build(runs.HALF),
+    )
+    return {"native": first.cpu, "portable": second.cpu, "stock": theirs.cpu}
+
+
+def warm(home: Path) -> dict[str, Any]:
+    """Follows `cold`, in its caches."""
+    fetched("blas")
+    cache, native = home / "portable/cache", home / "native/cache"
+    for area in (*cache.glob("builds/blas-*"), *cache.glob("wheels/*"), home / "checkout"):
+        shutil.rmtree(area, ignore_errors=True)
+    gated = runs.ours("build", "--json", cache=cache, watch=True)
+    repeats = [runs.ours("build", cache=cache).wall for _ in range(7)]
+    added, numbered = _build(cache, "blas"), _build(cache, "blas", "--build-number=2")
+    runs.ours("source", "export", "--out", home / "source.tar.gz", cache=native)
+    with tarfile.open(home / "source.tar.gz") as archive:
+        archive.extractall(home / "checkout", filter="data")
+    moved = _build(native, "cpu-native", "--build-number=2", "--source", *home.glob("checkout/*"))
+    return {
+        "verdict": json.loads(gated.out)["reports"][0]["verdict"],
+        "memory": gated.memory,
+        "repeat": statistics.median(repeats),
+        "accelerator": _changed(added),
+        "number": _changed(numbered),
+        "moved": _changed(moved),
+    }
+
+
+def _changed(run: runs.Run) -> dict[str, Any]:
+    logs = "".join(Path(log).read_text() for log in re.findall(r"log: (.*build\.log)", run.err))
+    targets = set(re.findall(r"Building \w+ object .*?CMakeFiles/([^/]+)\.dir", logs))
+    core = {name for name in targets if re.fullmatch(r"llama|mtmd|ggml|ggml-cpu.*", name)}
+    hits, misses = run.hits_and_misses
+    return {"seconds": run.wall, "hits": hits, "misses": misses, "core": sorted(core)}
+
+
+def release(home: Path) -> dict[str, Any]:
+    """Counts apart the objects whose inputs did not change, to hold the cache's hits against."""
+    cache = cold_cache(home / "release")
+    runs.ours("source", "pin", PREVIOUS, cache=cache)
+    old = _inputs(_build(cache, "cpu-native", "--source", PREVIOUS).folder)
+    run = _build(cache, "cpu-native")
+    same = [name for name, files in _inputs(run.folder).items() if old.get(name) == files]
+    return {"previous": PREVIOUS, "unchanged": len(same), **_changed(run)}
+
+
+def _inputs(folder: Path) -> dict[str, list[bytes]]:
+    """Each object's macros, and the contents of the source's files that it was compiled from."""
+    build, ninja = folder / "build", next(stock.SETTINGS.cache.glob("toolchains/llvm-*/bin/ninja"))
+    steps = json.loads(runs.run(ninja, "-C", build, "-t", "compdb").out)
+    macros = {step["output"]: re.findall(r" -D\S+", step["command"]) for step in steps}
+    found = {}
+    for block in runs.run(ninja, "-C", build, "-t", "deps").out.strip().split("\n\n"):
+        name, *files = block.partition(":")[0], *map(str.strip, block.splitlines()[1:])
+        own = [(build / file).read_bytes() for file in files if "toolchains/" not in file]
+        found[name] = ["".join(macros[name]).encode(), *own]
+    return found

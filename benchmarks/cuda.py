@@ -1,0 +1,107 @@
+"""The CUDA module's files, compiled by us and by stock flags, and whether their kernels agree."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import shutil
+import sysconfig
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import building
+import runs
+import stock
+from elftools.elf.elffile import ELFFile
+
+from llama_build import progress, workspace
+from llama_build.build import compiler
+from llama_build.errors import BuildError
+from llama_build.plugin import Sdk, Workbench
+from llama_build.toolchain import choice, conda, sdk
+
+ARCHITECTURE = "90"
+
+
+def measure(home: Path, every: int) -> dict[str, Any]:
+    """Takes every `every`th file in the order of their names."""
+    cache = building.cold_cache(home / "cuda")
+    runs.ours("source", "export", "--out", "source.tar.gz", cache=cache)
+    with tarfile.open(cache.with_name("source.tar.gz")) as archive:
+        archive.extractall(cache.with_name("source"), filter="data")
+    [source] = cache.with_name("source").iterdir()
+    theirs = cache.with_name("stock")
+    tools = Path(sysconfig.get_path("scripts"))
+    flags = ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={tools / 'ninja'}", "-DCMAKE_BUILD_TYPE=Release"]
+    flags += ["-DGGML_CUDA=ON", f"-DCMAKE_CUDA_ARCHITECTURES={ARCHITECTURE}", "-DGGML_CCACHE=OFF"]
+    flags += [
+        f"-DLLAMA_BUILD_{name}=OFF" for name in ("COMMON", "TESTS", "TOOLS", "EXAMPLES", "APP")
+    ]
+    llama_cpp = source / "vendor/llama.cpp"
+    runs.run(tools / "cmake", "-S", llama_cpp, "-B", theirs, *flags, *_toolkit(cache.parent))
+    listed = runs.run(tools / "ninja", "-C", theirs, "-t", "targets", "all").out.split()
+    objects = sorted(word.rstrip(":") for word in listed if word.endswith(".cu.o:"))
+    sample = objects[every // 2 :: every]
+    ours, _ = runs.side_by_side(
+        lambda: _ours(source, sample, cache),
+        lambda: runs.run(tools / "ninja", "-C", theirs, f"-j{runs.HALF}", *sample),
+    )
+    mine, others = runs.step_seconds(ours), runs.step_seconds(theirs)
+    pairs = [(_kernels(ours / "llama.cpp" / name), _kernels(theirs / name)) for name in sample]
+    return {
+        "files": len(objects),
+        "ours": [mine[f"llama.cpp/{name}"] for name in sample],
+        "stock": [others[name] for name in sample],
+        "kernels": sum(len(stock_side) for _, stock_side in pairs),
+        "same": all(one == other for one, other in pairs),
+    }
+
+
+def _toolkit(folder: Path) -> list[str]:
+    """The toolkit that we use, with the system's host compiler."""
+    plan, channel = building.fetched("cuda13", arch=ARCHITECTURE), stock.SETTINGS.conda_channel
+    sdks = {s.name: sdk.provide(s, plan.request, channel, stock.CACHE) for s in plan.recipe.sdks}
+    tools = choice.for_request(plan.request).provide(channel, stock.CACHE, folder, None)
+    assert plan.recipe.setup
+    setup = plan.recipe.setup(
+        Workbench(sdks=sdks, folder=folder, build=folder, compiler=tools.compiler)
+    )
+    return [
+        f"-D{name}={setup.defines[name]}" for name in ("CMAKE_CUDA_COMPILER", "CUDAToolkit_ROOT")
+    ]
+
+
+def _ours(source: Path, sample: list[str], cache: Path) -> Path:
+    """Builds a copy of the source that has only these files. Part of a module does not link."""
+    copy = shutil.copytree(source, cache.with_name("sample"))
+    kept = {Path(name).stem for name in sample}
+    for file in (copy / "vendor/llama.cpp/ggml/src/ggml-cuda").rglob("*.cu"):
+        if file.name not in kept and file.name.startswith("fattn-vec-"):
+            file.write_text("")  # CMake lists these by name.
+        elif file.name not in kept:
+            file.unlink()
+    flags = {"source": copy, "cache": cache, "jobs": runs.HALF}
+    with workspace.opened(flags, progress.Progress(), None, True) as space:
+        [plan] = space.plans(["cuda13"], {"arch": ARCHITECTURE}, {})
+        try:
+            compiler.wheel(compiler.prepare(plan, space.settings), space.settings, space.cache)
+        except BuildError as error:
+            if not re.search("undefined symbol|is not in the wheel", str(error)):
+                raise
+    return next(cache.glob("builds/cuda13-*/build"))
+
+
+def _kernels(file: Path) -> list[str]:
+    """A hash of each kernel's machine code. Their names hold a hash of the file's path."""
+    tool = Sdk("cuobjdump", ("cuda-cuobjdump=13.0",))
+    prefix = conda.provide(tool, "linux-x86_64", stock.SETTINGS.conda_channel, stock.CACHE)
+    found = []
+    with tempfile.TemporaryDirectory() as folder:
+        runs.run(prefix / "bin/cuobjdump", "--extract-elf", "all", file, cwd=Path(folder))
+        for cubin in Path(folder).iterdir():
+            with cubin.open("rb") as stream:
+                code = (s for s in ELFFile(stream).iter_sections() if s.name.startswith(".text."))
+                found += [hashlib.sha256(section.data()).hexdigest() for section in code]
+    return sorted(found)

@@ -1,0 +1,101 @@
+"""Runs commands, and measures what they cost."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+PYTHON = sys.executable
+CORES = len(os.sched_getaffinity(0))
+HALF = max(1, CORES // 2)
+_A = TypeVar("_A")
+_B = TypeVar("_B")
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int
+    out: str
+    err: str
+    cpu: float
+    wall: float
+    memory: int
+    """The peak of llama-build's own processes together, if it was watched."""
+
+    @property
+    def folder(self) -> Path:
+        """Of its last compile."""
+        return Path(re.findall(r"log: (.*build\.log)", self.err)[-1]).parent
+
+    @property
+    def hits_and_misses(self) -> tuple[int, int]:
+        counts = re.findall(r"compiler cache: (\d+) hits, (\d+) misses", self.err)
+        return sum(int(hits) for hits, _ in counts), sum(int(misses) for _, misses in counts)
+
+
+def run(
+    *command: str | Path,
+    env: Mapping[str, str] = {},
+    cwd: Path | None = None,
+    check: bool = True,
+    watch: bool = False,
+) -> Run:
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        child = subprocess.Popen(
+            command, stdout=out, stderr=err, cwd=cwd, env={**os.environ, **env}
+        )
+        while not (ended := os.wait4(child.pid, os.WNOHANG if watch else 0))[0]:
+            peak = max(peak, _own_memory(child.pid))
+            time.sleep(0.05)
+        wall, (_, status, usage) = time.perf_counter() - start, ended
+        child.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        cpu = usage.ru_utime + usage.ru_stime
+        result = Run(child.returncode, out.read(), err.read(), cpu, wall, peak)
+    if check and result.status:
+        sys.exit(f"{command} failed:\n{result.out[-3000:]}{result.err[-3000:]}")
+    return result
+
+
+def _own_memory(pid: int) -> int:
+    """Leaves out compilers, sccache, pip and the wheel under test."""
+    total = 0
+    with suppress(psutil.Error):
+        for each in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
+            with suppress(psutil.Error):
+                if re.search(r"-m llama_build|/(worker|launcher)\.py", " ".join(each.cmdline())):
+                    total += each.memory_full_info().pss
+    return total
+
+
+def ours(*arguments: str | Path, cache: Path, check: bool = True, watch: bool = False) -> Run:
+    command = (sys.executable, "-m", "llama_build", *arguments)
+    env = {"LLAMA_BUILD_CACHE": str(cache)}
+    return run(*command, env=env, cwd=cache.parent, check=check, watch=watch)
+
+
+def side_by_side(first: Callable[[], _A], second: Callable[[], _B]) -> tuple[_A, _B]:
+    """At the same time, so that whatever slows the machine slows both."""
+    with ThreadPoolExecutor(2) as pool:
+        one, other = pool.submit(first), pool.submit(second)
+        return one.result(), other.result()
+
+
+def step_seconds(build: Path) -> dict[str, float]:
+    """From Ninja's log, by output."""
+    lines = (line.split("\t") for line in (build / ".ninja_log").read_text().splitlines()[1:])
+    return {output: (int(end) - int(start)) / 1000 for start, end, _, output, _ in lines}
