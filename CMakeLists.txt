@@ -28,7 +28,8 @@ set(GIT_EXE OFF)
 set(GIT_EXECUTABLE OFF)
 set(CMAKE_DISABLE_FIND_PACKAGE_Git ON)
 
-if(NOT MSVC)
+# gcc maps paths from version 8.
+if(NOT MSVC AND NOT (CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 8))
   foreach(flag IN ITEMS
       "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=." "-ffile-prefix-map=${PROJECT_BINARY_DIR}/="
       -ffunction-sections -fdata-sections)

@@ -49,11 +49,11 @@ def cold(home: Path) -> dict[str, Any]:
     stock.sdist()
     jobs = f"--jobs={runs.HALF}"
     native, portable = cold_cache(home / "native"), cold_cache(home / "portable")
-    (first, second), theirs = runs.side_by_side(
+    ours, theirs = runs.side_by_side(
         lambda: (_build(native, "cpu-native", jobs), _build(portable, "cpu", jobs)),
         lambda: stock.build(runs.HALF),
     )
-    return {"native": first.cpu, "portable": second.cpu, "stock": theirs.cpu}
+    return {"native": ours[0].cpu, "portable": ours[1].cpu, "stock": theirs.cpu}
 
 
 def warm(home: Path) -> dict[str, Any]:

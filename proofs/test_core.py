@@ -36,6 +36,26 @@ def test_it_generates_on_an_older_cpu(user, continues, needs):
     assert user.backends(under=emulator)["cpu"]["module"].endswith("-haswell.so")
 
 
+@pytest.mark.parametrize("weights", ["Q8_0", "Q4_0"])
+def test_our_vnni_kernels_give_the_very_logits_of_upstreams(user, tmp_path, weights):
+    """skylakex has upstream's kernels, and is otherwise what cascadelake is."""
+    assert "avx512_vnni" in Path("/proc/cpuinfo").read_text(), "This needs AVX-512 VNNI."
+    code = """import hashlib, sys, llama_cpp
+llama = llama_cpp.Llama(sys.argv[1], logits_all=True, n_threads_batch=3, verbose=False)
+for count in (4, 7, 16, 45):
+    llama.eval(range(100, 100 + count))
+print(hashlib.sha256(llama.scores[:72]).hexdigest(), llama.scores[71].std() > 1)"""
+    shown = []
+    for level in ("skylakex", "cascadelake"):
+        folder = shutil.copytree(user.site / "llama_cpp/lib", tmp_path / level)
+        for module in set(folder.glob("*-cpu-*")) - {folder / f"libggml-cpu-{level}.so"}:
+            module.unlink()
+        env = {"LLAMA_CPP_LIB_PATH": folder}
+        shown.append(user.execute(code, smollm.model(weights), env=env).stdout)
+    assert shown[0] == shown[1]
+    assert shown[0].endswith("True\n")
+
+
 BAD_CALLS = {
     "a missing model": "Llama('missing.gguf')",
     "a junk model": "open('j', 'w').write('junk' * 99); Llama('j')",

@@ -1,18 +1,20 @@
 """A Windows wheel from Linux, and the framework itself, both under Wine."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 import smollm
-from support import ROOT, build, checks, cli_json, member, rewrite, run, stored, swap
+from support import FAKE, ROOT, build, checks, cli_json, member, rewrite, run, stored, swap
 
 from llama_build.cache import Cache
 from llama_build.files import read_toml
+from llama_build.plugin import Sdk
 from llama_build.progress import Progress
-from llama_build.toolchain import zig
+from llama_build.toolchain import conda, zig
 from llama_build.verify import wheel as wheels
 from llama_build.verify.emulator import wine
 
@@ -65,48 +67,57 @@ def test_it_generates_from_a_folder_with_other_letters(core, cache, tmp_path):
         )
 
 
-PORTABLE = (
-    "tests/test_settings.py tests/test_process.py tests/source/test_cmake.py"
-    " tests/source/test_patch.py tests/build/test_log.py tests/toolchain/test_jobs.py"
-    " tests/verify/test_instructions.py tests/release/test_config.py tests/machine/test_detect.py"
-    " tests/advice/test_explain.py tests/advice/test_translate.py tests/plan/test_other_systems.py"
-)
+@pytest.fixture(scope="module")
+def windows(cache, tmp_path_factory):
+    """Runs a Windows Python that has llama-build and what its tests need."""
+    folder = tmp_path_factory.mktemp("windows") / "env"
+    site = folder / "Lib/site-packages"
+    wanted = [*read_toml(ROOT / "pyproject.toml")["project"]["dependencies"], "numpy<2", "cmake"]
+    wanted += [
+        "ninja",
+        "pytest",
+        "hypothesis",
+        "jsonschema",
+        "cyclonedx-python-lib[json-validation]",
+    ]
+    with wine.create(folder, [], "conda-forge", cache) as (python, env):
+        uv = (sys.executable, "-m", "uv", "pip", "install", "--system-certs", "--target", site)
+        run(*uv, "--python-version=3.11", "--python-platform=windows", *wanted)
+        run(*uv, "--no-deps", ROOT)
+        tools = zig.Zig("linux-x86_64", zig.TARGET).provide("", cache, folder.parent, None)
+        shim = (Path(__file__).with_name("bcryptprimitives.c"), f"-o{folder}/bcryptprimitives.dll")
+        run(*tools.compiler.c, "-O3", "-g0", "-s", "-shared", *shim, "-ladvapi32", env=tools.env)
+        # A Python that is laid out by a ._pth file ignores PYTHONPATH, which the tests set.
+        with (folder / "python._pth").open("a") as file:
+            file.write("import site\n")
+        (site / "sitecustomize.py").write_text(
+            "import os, sys; sys.path[:0] = filter(None, os.getenv('PYTHONPATH', '').split(';'))"
+        )
+
+        def call(*arguments, cwd=None, **variables):
+            own = {**env, "LLAMA_BUILD_CACHE": f"Z:{cache.root}", **variables}
+            return run(*python, *arguments, cwd=cwd, env=own).stdout
+
+        yield call, site
 
 
-def test_the_frameworks_fast_tests_pass_under_wine(cache, tmp_path):
-    project = read_toml(ROOT / "pyproject.toml")["project"]
-    Path("wanted").write_text(
-        "\n".join([*project["dependencies"], "numpy<2", "pytest", "hypothesis", "jsonschema"])
+def test_the_frameworks_fast_tests_pass_under_wine(windows):
+    shown = windows[0](
+        "-m", "pytest", "-pno:cacheprovider", "-m", "not unix and not real", cwd=ROOT
     )
-    with wine.create(tmp_path / "env", [], "conda-forge", cache) as (python, env):
-        site = ("--target", tmp_path / "env/Lib/site-packages")
-        target = ("--python-version=3.11", "--python-platform=windows", "--system-certs")
-        run(sys.executable, "-m", "uv", "pip", "install", *site, *target, "-r", "wanted")
-        run(
-            sys.executable, "-m", "uv", "pip", "install", *site, "--no-deps", "--system-certs", ROOT
-        )
-        compiler = zig.Zig("linux-x86_64", zig.TARGET).provide("", cache, tmp_path, None)
-        shim = (Path(__file__).with_name("bcryptprimitives.c"), "-oenv/bcryptprimitives.dll")
-        run(
-            *compiler.compiler.c,
-            "-O3",
-            "-g0",
-            "-s",
-            "-shared",
-            *shim,
-            "-ladvapi32",
-            env=compiler.env,
-        )
-        env = {**env, "LLAMA_BUILD_CACHE": f"Z:{cache.root}"}
-        run(
-            *python,
-            "-m",
-            "pytest",
-            "-p",
-            "no:cacheprovider",
-            "-m",
-            "not unix",
-            *PORTABLE.split(),
-            cwd=ROOT,
-            env=env,
-        )
+    print(shown)
+    assert int(re.search(r"(\d+) passed", shown)[1]) > 350
+
+
+def test_with_windows_as_the_host_a_wheel_is_built_and_loads(windows, cache, tmp_path):
+    """The stand-in source, and MinGW's gcc: zig makes calls that Wine lacks."""
+    call, site = windows
+    gcc = conda.provide(Sdk("mingw", ("m2w64-gcc",)), "windows-x86_64", "conda-forge", cache)
+    programs = (gcc / "Library/mingw-w64/bin", site / "bin", site / "cmake/data/bin")
+    own = {"WINEPATH": ";".join(f"Z:{p}" for p in programs), "LLAMA_BUILD_CACHE": f"Z:{tmp_path}/c"}
+    arguments = ("build", "--toolchain=system", "--no-verify", "--source", FAKE)
+    assert '--find-links "wheels\\unverified"' in call("-m", "llama_build", *arguments, **own)
+    [wheel] = Path().glob("wheels/unverified/*win_amd64.whl")
+    call("-m", "pip", "install", "--no-deps", "--no-index", "--target=user", wheel)
+    shown = call("-m", "llama_cpp.backends", PYTHONPATH="user", **own)
+    assert "ggml-cpu-new.dll" in shown

@@ -18,7 +18,7 @@ REAL_CACHE = configuration.load({}).cache
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "toy" in item.fixturenames:
+        if {"toy", "repo"} & set(item.fixturenames):
             item.add_marker("unix")
         if "wheels" in item.fixturenames:
             item.add_marker("real")

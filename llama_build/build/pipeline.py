@@ -151,9 +151,9 @@ def refusal(results: Sequence[Report], require_device: bool) -> VerificationErro
 
 def _install_commands(plans: list[Plan], folders: list[Path]) -> tuple[str, ...]:
     def shown(path: Path) -> str:
-        return shlex.quote(
-            str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-        )
+        text = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+        # cmd knows only double quotes, and Windows allows none in a path.
+        return f'"{text}"' if os.name == "nt" else shlex.quote(text)
 
     placed = list(zip(plans, folders, strict=True))
     modules = [(plan, folder) for plan, folder in placed if plan.kind in ("backend", "variant")]

@@ -142,11 +142,13 @@ def _plan(space: Workspace, backend: Backend, source: str, platform: str, target
     settings = space.settings
     # The toolchain follows from the platform alone, so that every machine makes the same plans.
     usual = {"linux": "llvm", "windows": "zig"}.get(platform.partition("-")[0], "system")
+    # On a Mac it is cibuildwheel that runs delocate, and nothing else reads the binaries.
+    builder = "cibuildwheel" if platform.startswith("macos") else settings.builder
     local = space.changed(
         source=source,
         platform=platform,
         toolchain=target.toolchain or settings.toolchain or backend.toolchain or usual,
-        builder=target.builder or settings.builder,
+        builder=target.builder or builder,
         build_image=target.build_image or settings.build_image,
     )
     switches = {o.name for o in backend.options if set(o.choices) == {"on", "off"}}

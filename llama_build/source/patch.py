@@ -34,6 +34,8 @@ def _lines(content: bytes) -> list[bytes]:
 
 
 def parse(diff: bytes) -> list[Change]:
+    if re.search(rb"(?m)^\+\+\+ .*\r$", diff):  # It was saved or checked out on Windows.
+        diff = diff.replace(b"\r\n", b"\n")
     lines = _lines(diff)
     changes: list[Change] = []
     index = 0

@@ -53,19 +53,20 @@ def provide(sdk: Sdk, platform: str, cache: Cache) -> Path:
     return cache.ensure(cache.path("toolchains", sdk.name, key(sdk, platform)), make)
 
 
-def program(sdk: Sdk, platform: str, cache: Cache) -> Path:
-    """The program of a package that bears its name."""
-    [package] = metadata.distributions(name=sdk.name, path=[str(provide(sdk, platform, cache))])
-    site = Path(str(package.locate_file("")))
+def program(site: Path, name: str) -> Path:
+    """The program that the package of the same name has put into or beside `site`."""
+    files = (
+        file
+        for own in metadata.distributions(name=name, path=[str(site)])
+        for file in own.files or ()
+    )
     # pip's record of an install with --target still points to where its scripts were at first.
-    places = [
-        site / "bin" / sdk.name,
-        *(site / f for f in package.files or () if f.name == sdk.name),
-    ]
+    places = [site / "bin" / name, site / "bin" / f"{name}.exe"]
+    places += [site / file for file in files if file.name in (name, f"{name}.exe")]
     for place in places:
         if place.is_file():
             return place.resolve()
-    raise FetchError(f"the package {sdk.name} in {site} lacks its program.", "reinstall it")
+    raise FetchError(f"the package {name} in {site} lacks its program.", "reinstall it")
 
 
 def _installed(sdk: Sdk) -> Path | None:

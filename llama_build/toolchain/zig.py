@@ -38,6 +38,7 @@ class Zig:
         site = pypi.provide(ZIG, self.host, cache)
         suffix = ".exe" if self.host == TARGET else ""
         zig = site / f"ziglang/zig{suffix}"
+        ninja = pypi.program(site, "ninja")
         # It compiles its C and C++ runtimes at first use, and keeps them for every build.
         runtimes = cache.path("toolchains", "zig-runtimes", digest(ZIG.specs))
         runtimes.mkdir(parents=True, exist_ok=True)
@@ -48,10 +49,8 @@ class Zig:
         )
         return Tools(
             cmake=site / f"cmake/data/bin/cmake{suffix}",
-            ninja=next(
-                path for f in ("bin", "Scripts") if (path := site / f / f"ninja{suffix}").exists()
-            ),
-            path=system,
+            ninja=ninja,
+            path=[str(ninja.parent), *system],  # scikit-build-core looks for it there.
             env={
                 "CMAKE_TOOLCHAIN_FILE": str(_FILES[0]),
                 "WHEEL_ZIG": str(zig),

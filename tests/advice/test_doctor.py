@@ -20,12 +20,14 @@ def errors(*arguments, **settings):
     return {f["topic"]: f"{f['detail']} {f['fix']}" for f in findings if f["status"] == "error"}
 
 
+@pytest.mark.unix
 def test_a_sound_machine_has_no_error_and_compiles_nothing(tmp_path):
     shown = cli("doctor", env=nvidia_smi(tmp_path, "NVIDIA L4, 8.9, 580.1.1"))
     assert "cuda13: driver 580" in shown.stdout
     assert "Building" not in shown.stderr
 
 
+@pytest.mark.unix
 def test_the_driver_the_gpu_and_the_compiler_are_checked_against_the_toolkit(tmp_path):
     env = nvidia_smi(tmp_path, "NVIDIA L4, 8.9, 535.1.1")
     gcc = script(tmp_path / "g++", "echo '#define __GNUC__ 16'")
@@ -35,10 +37,12 @@ def test_the_driver_the_gpu_and_the_compiler_are_checked_against_the_toolkit(tmp
     assert "gcc 16 is too new" in found["tools"]
 
 
+@pytest.mark.unix
 def test_a_card_that_nothing_can_use_is_an_error(tmp_path):
     assert "driver 470" in errors(env=nvidia_smi(tmp_path, "Tesla T4, 7.5, 470.1.1"))["device"]
 
 
+@pytest.mark.unix
 def test_too_little_disk_or_memory_and_too_new_a_glibc(monkeypatch, capsys):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(10**8))
     monkeypatch.setattr(jobs, "capacity", lambda: jobs.Capacity(4, 1 << 29))
@@ -62,6 +66,7 @@ def test_condas_linker_is_noticed(tmp_path, monkeypatch, capsys):
     assert "conda's linker" in capsys.readouterr().out
 
 
+@pytest.mark.unix
 def test_an_installed_build_that_does_not_load_is_explained(tmp_path):
     user = Environment(tmp_path / "user")
     (user.site / "llama_cpp_python-0.3.1.dist-info").mkdir()

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import pty
 import shutil
 import signal
 import sys
@@ -182,7 +181,7 @@ def test_pruning_spares_recent_entries_and_other_peoples_files(toy, empty_cache)
 
 
 def test_a_terminal_gets_a_bar_with_the_files_done(toy, empty_cache):
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     shown = b""
     with start_build(
         env={**toy, "CI": "", "TERM": "xterm", "COLUMNS": 100}, stderr=terminal

@@ -1,6 +1,5 @@
 import contextlib
 import os
-import pty
 import re
 import shlex
 import subprocess
@@ -43,7 +42,7 @@ def test_bash_completes_commands_backends_and_flags(line, words):
 @pytest.mark.parametrize("plain", [False, True])
 def test_no_color_is_honoured_on_a_terminal(toy, checkout, empty_cache, plain):
     env = {**os.environ, **toy, "TERM": "xterm-256color", "CI": "", "NO_COLOR": "1" * plain}
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     with subprocess.Popen(
         [*COMMAND, "build", "--no-verify", "--source", checkout], env=env, stderr=theirs
     ):

@@ -25,6 +25,7 @@ def origins(*arguments, **settings):
     return {step["wheel"].split("-")[0].split("_")[-1]: step["from"] for step in shown["steps"]}
 
 
+@pytest.mark.unix
 def test_it_would_build_the_least_and_says_how_long_and_how_to_pin(user, pinned, tmp_path):
     env = nvidia_smi(tmp_path / "bin", "Tesla V100, 7.0, 570.1.1")
     shown = cli("install", "cuda", "--dry-run", env=env).stdout
@@ -42,12 +43,14 @@ def test_it_would_build_the_least_and_says_how_long_and_how_to_pin(user, pinned,
         (("--cmake-args", "-DLLAMA_CUBLAS=on"), "", "no NVIDIA GPU was found"),
     ],
 )
+@pytest.mark.unix
 def test_a_gpu_that_cannot_be_used_stops_it(user, pinned, tmp_path, arguments, rows, words):
     env = nvidia_smi(tmp_path / "bin", rows)
     assert words in cli("install", *arguments, env=env, status=3).stderr
     assert cli_json("install", "cpu", "--dry-run", env=env)["backend"] == "cpu"
 
 
+@pytest.mark.unix
 def test_a_system_python_is_not_written_to_unasked(monkeypatch, tmp_path):
     from llama_build.errors import InputError
     from llama_build.install import target

@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import pytest
 
-from llama_build import host
+from llama_build import host, workspace
 from llama_build.errors import InputError
 from llama_build.plugin import Host
+from llama_build.progress import Progress
+from llama_build.release import config, matrix
 from llama_build.stage import cibuildwheel
 
 
@@ -37,3 +41,13 @@ def test_windows_is_built_by_zig_and_a_mac_wheel_is_checked_by_delocate(plans):
     repairs = {name: cibuildwheel.table(plan)["repair-wheel-command"] for name, plan in mac.items()}
     assert repairs["cpu"].startswith("delocate-wheel --require-archs arm64 -w")
     assert "--exclude libggml" in repairs["metal"]
+
+
+def test_a_release_leaves_a_mac_wheel_to_cibuildwheel_on_a_mac_runner(pinned):
+    Path("llama-build.yaml").write_text("release: {platforms: [linux-x86_64, macos-arm64]}")
+    with workspace.opened({}, Progress(), None, True) as space:
+        jobs = matrix.jobs(space, config.load(space.settings))
+    assert {(plan.request.platform, plan.builder) for job in jobs for plan in job.plans} == {
+        ("linux-x86_64", "local"),
+        ("macos-arm64", "cibuildwheel"),
+    }

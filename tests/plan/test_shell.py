@@ -18,6 +18,7 @@ def test_cmake_args_split_back_as_scikit_build_core_splits_them(defines):
 
 @settings(max_examples=30)
 @given(VALUES)
+@pytest.mark.unix
 def test_a_real_sh_reads_the_value_unchanged(value):
     assert run("sh", "-c", shell.assignment("X", value, "sh") + '; printf %s "$X"').stdout == value
 

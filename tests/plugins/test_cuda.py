@@ -47,6 +47,7 @@ def test_device_code_is_found_and_damage_never_crashes_the_reader(padding, place
 
 
 @pytest.mark.parametrize("name", ["cuda13", "cuda12"])
+@pytest.mark.unix
 def test_the_defaults_have_machine_code_for_every_common_card(plans, name):
     plan = plans(name)[name]
     wanted = {f"sm_{n}" for n in (75, 80, 86, 89, 90, 100, "120a")}
@@ -107,6 +108,7 @@ def tools(release, gcc):
         ("cuda13", "12.4", 12, 2, "llama-build build cuda12 -o nvcc="),
     ],
 )
+@pytest.mark.unix
 def test_toolkit_compiler_and_architecture_must_agree(
     pinned, arguments, release, gcc, status, words
 ):
@@ -114,6 +116,7 @@ def test_toolkit_compiler_and_architecture_must_agree(
     assert words in cli("build", *arguments.split(), *options, status=status).stderr
 
 
+@pytest.mark.unix
 def test_jetpack4_refuses_the_boards_gcc_7_and_drops_the_flag_that_its_nvcc_rejects(plans):
     plan = plans("jetpack4", options=tools("10.2", 7))["jetpack4"]
     with pytest.raises(LlamaBuildError, match="gcc 7 is too old") as caught:
@@ -163,6 +166,7 @@ int cuDeviceGetName(char *name, int size, int d) { strcpy(name, "A card"); retur
         (13000, 0, "it found no device"),
     ],
 )
+@pytest.mark.unix
 def test_the_hook_explains_a_gpu_before_ggml_can_abort_on_it(plans, tmp_path, version, gpu, words):
     manifest = plans("cuda", options={"arch": "90"})["cuda13"].manifest
     Path("driver.c").write_text(DRIVER)

@@ -82,6 +82,7 @@ def test_what_cannot_work_is_refused_before_any_build(pinned, arguments, status,
     assert not Path("wheels").exists()
 
 
+@pytest.mark.unix
 def test_a_missing_system_sdk_names_the_command_that_fetches_it(pinned):
     script(Path("sdk/bin/glslc"), "")
     Path("sdk/include/vulkan").mkdir(parents=True)
@@ -91,6 +92,7 @@ def test_a_missing_system_sdk_names_the_command_that_fetches_it(pinned):
     assert "--toolchain llvm" in shown
 
 
+@pytest.mark.unix
 def test_an_old_source_that_misses_its_sdk_stops_instead_of_building_for_the_cpu(pinned):
     cli("stage", "clblast", "--out", "p")
     pip = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "./p"]
@@ -150,6 +152,7 @@ def test_metal_refuses_rosetta(plans):
         )
 
 
+@pytest.mark.unix
 def test_the_native_core_uses_exactly_the_hosts_instructions(plans):
     plan = plans("cpu-native")["cpu-native"]
     host = replace(plan.request.host, cpu_features=frozenset({"sse4_2", "avx", "avx512f"}))

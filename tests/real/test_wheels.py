@@ -37,7 +37,7 @@ def test_every_check_ran_and_passed(wheels, name):
 
 def test_the_core_is_small_and_says_where_it_came_from(wheels):
     manifest = json.loads(member(wheels["core"], "manifest.json"))
-    assert wheels["core"].stat().st_size <= 13e6
+    assert wheels["core"].stat().st_size <= 9.9e6
     assert len(manifest["modules"]) == 14
     assert manifest["source"]["llama_cpp_commit"].startswith("f5e6915c2")
     assert b"f5e6915c2\0" in member(wheels["core"], "libggml-base.so")
@@ -121,6 +121,24 @@ def test_a_third_partys_backend_is_an_extra_and_warns_once_without_a_server(
     assert result.stderr.count("\n") == 1
     assert "rpc backend: it has no server. Set LLAMA_CPP_RPC_SERVERS" in result.stderr
     assert both.backends()["blas"]["loaded"]
+
+
+def test_bench_compares_wheels_in_turn_and_says_where_the_weights_were(wheels, real, model):
+    given = (wheels["core"], wheels["blas"], wheels["checks"])
+    shown = cli_json("bench", *given, "--model", model, "--rounds=2", "--threads=1", env=real)
+    core, blas = shown["wheels"]
+    assert (core["path"], core["weights_on"], shown["threads"]) == (str(given[0]), ["CPU"], 1)
+    for phase in ("prompt", "generation"):
+        ours, theirs = blas[phase]["runs"], core[phase]["runs"]
+        assert core[phase]["ratio"] == 1
+        assert blas[phase]["ratio"] == pytest.approx(
+            (ours[0] / theirs[0] + ours[1] / theirs[1]) / 2
+        )
+
+
+def test_bench_never_measures_an_accelerator_on_the_cpu(wheels, real, model):
+    shown = cli("bench", wheels["rpc"], "--model", model, env=real, status=5).stderr
+    assert "it has no server" in shown
 
 
 def test_a_machine_with_no_compiler_and_no_network_completes_a_report(wheels, real, tmp_path):

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 from support import member
@@ -17,6 +18,7 @@ def test_every_kind_of_wheel_carries_a_valid_one_and_the_compiler_is_named(toy_w
         assert bool(tools & {"GNU", "Clang"}) == (name != "toy_plus")
 
 
+@pytest.mark.unix
 def test_it_names_the_source_its_patches_and_the_pinned_tools(plans):
     document = sbom.of(plans("cuda")["cuda13"])
     assert VALIDATOR.validate_str(json.dumps(document)) is None

@@ -41,6 +41,7 @@ def test_a_configuration_from_elsewhere_is_about_the_repository_that_we_are_in(r
     assert cli("tags", "--config=../other.yaml", cwd=repo).stdout.startswith("main-b3-")
 
 
+@pytest.mark.unix
 def test_outside_a_repository_it_says_so():
     assert "no git repository" in cli("tags", status=2).stderr
 

@@ -2,6 +2,7 @@ import os
 import shutil
 import sysconfig
 
+import pytest
 from support import ROOT, run
 
 from llama_build.cache import Cache
@@ -16,10 +17,12 @@ def test_they_are_short():
     assert 100 < sum(len(file.read_text().splitlines()) for file in FILES) < 300
 
 
+@pytest.mark.unix
 def test_zizmor_finds_nothing():
     run(shutil.which("zizmor", path=sysconfig.get_path("scripts")), "--offline", *FILES)
 
 
+@pytest.mark.unix
 def test_actionlint_and_shellcheck_find_nothing(real_cache):
     sdk = Sdk("actionlint", ("actionlint>=1.7.8", "shellcheck"))
     tools = conda.provide(sdk, "linux-x86_64", "conda-forge", Cache(real_cache, Progress())) / "bin"

@@ -83,7 +83,7 @@ def _start(
     import tomli_w
 
     try:
-        program = pypi.program(SCCACHE, plan.request.host.platform, cache)
+        program = pypi.program(pypi.provide(SCCACHE, plan.request.host.platform, cache), "sccache")
     except FetchError as error:
         cache.progress.warn(f"compiling with no cache: {error}")
         return None
