@@ -78,7 +78,7 @@ def _own_memory(pid: int) -> int:
         for each in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
             with suppress(psutil.Error):
                 if re.search(r"-m llama_build|/(worker|launcher)\.py", " ".join(each.cmdline())):
-                    total += each.memory_full_info().pss
+                    total += each.memory_info().rss
     return total
 
 

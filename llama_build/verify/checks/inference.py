@@ -14,7 +14,7 @@ from llama_build.verify.subject import Failed, NotRun, Probed, Subject
 # A prompt long enough for the batched kernels, then steps that use those for one token.
 _PROMPT, _STEPS = 48, 6
 # Squared error over variance. ggml rounds activations to 8 bits, so some is expected; one wrong
-# kernel gives far more. A trained model has outliers that round worse; see docs/measurements.md.
+# kernel gives far more. A trained model has outliers that round worse; see docs/gate.md.
 _TINY_TOLERANCE, _REAL_TOLERANCE = 0.002, 0.02
 
 
