@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from llama_build import process
-from llama_build.errors import BuildError, InputError, LlamaBuildError, PrerequisiteError
+from llama_build.errors import BuildError, InputError, PrerequisiteError
 from llama_build.settings import CHOICES
 
 ARCHITECTURES = {"linux-x86_64": "amd64", "linux-aarch64": "arm64"}
@@ -37,12 +37,10 @@ class Engine:
         env = {**os.environ, "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
         return process.run([self.name, *arguments], env=env, timeout=timeout)
 
-    def run(
-        self, *arguments: str | Path, cure: str, error: type[LlamaBuildError] = BuildError
-    ) -> str:
+    def run(self, *arguments: str | Path, cure: str) -> str:
         result = self.attempt(*arguments)
         if result.status:
-            raise error(
+            raise BuildError(
                 f"{self.name} {arguments[0]} failed:\n{process.last_lines(result.output)}", cure
             )
         return result.output

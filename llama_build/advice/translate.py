@@ -36,12 +36,12 @@ class Translation:
     env: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
-    def command(self, verb: str = "build") -> str:
+    def command(self) -> str:
         pairs = (("-o", self.options), ("-D", self.extra))
         flags = (
             word for flag, given in pairs for k, v in given.items() for word in (flag, f"{k}={v}")
         )
-        return shlex.join(["llama-build", verb, *self.backends, *flags])
+        return shlex.join(["llama-build", "build", *self.backends, *flags])
 
 
 def translate(text: str, space: Workspace) -> Translation:

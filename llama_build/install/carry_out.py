@@ -78,7 +78,7 @@ def _replace(
     folder.mkdir()
     for wheel in group:
         shutil.copyfile(wheel.path, folder / wheel.path.name)
-    needed = [str(r).partition(";")[0] for r in environment.foreign_requirements(group)]
+    needed = [environment.unmarked(r) for r in environment.foreign_requirements(group)]
     # Another backend would be loaded first, or be stranded by the new core.
     old = {n: each.version for n, each in target.distributions().items() if manifest.is_ours(n)}
     changing = installer.would_change(needed) if needed else set()

@@ -79,8 +79,8 @@ def decide(
     # What is built here need suit this CPU only, which takes half the time.
     names = ["cpu-native" if backend.name == "cpu" else backend.name for backend in backends]
 
-    def planned(chosen: Mapping[str, str], core: str = "cpu-native") -> list[Plan]:
-        return space.plans_with_companions(names, chosen, defines, core)
+    def planned(chosen: Mapping[str, str]) -> list[Plan]:
+        return space.plans_with_companions(names, chosen, defines, "cpu-native")
 
     plans = planned(options)
     free = {

@@ -80,7 +80,7 @@ def detect(machine: Replay, registry: Registry) -> Detection:
     silent = Fit("its detection gave no answer", certain=False)
     found = {backend.name: fits.get(backend.name, silent) for backend in registry.backends}
     best = max(found, key=lambda name: found[name].rank)
-    if found[best].rank and platform not in registry.get(best).platforms and best != "cpu":
+    if platform not in registry.get(best).platforms and best != "cpu":
         machine.note(f"llama-build cannot build {best} for {platform} yet.")
     return Detection(machine, best, found, _cpu_features(machine))
 

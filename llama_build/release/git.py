@@ -21,9 +21,10 @@ class Git:
         result = self._run(arguments)
         return None if result.returncode else result.stdout.strip()
 
-    def do(self, *arguments: str | Path, cure: str = "check the remote, and run it again") -> str:
+    def do(self, *arguments: str | Path) -> str:
         result = self._run(arguments)
         if result.returncode:
+            cure = "check the remote, and run it again"
             raise FetchError(f"git {arguments[0]} failed: {result.stderr.strip()}", cure)
         return result.stdout.strip()
 

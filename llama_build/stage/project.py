@@ -33,7 +33,8 @@ def _ours(plan: Plan) -> dict[str, Path]:
 def key(plan: Plan) -> str:
     """A hash of the whole project, without reading the source."""
     ours = _ours(plan) | {"stager": Path(__file__)}
-    return digest(digest_files(ours), plan.manifest, plan.defines, plan.project, sbom.of(plan))
+    made = plan.manifest, plan.defines, plan.project, sbom.of(plan), cibuildwheel.table(plan)
+    return digest(digest_files(ours), *made)
 
 
 def _files(plan: Plan) -> Files:

@@ -26,6 +26,11 @@ def applicable(requires: Iterable[Requirement], extras: Iterable[str] = ()) -> l
     ]
 
 
+def unmarked(requirement: Requirement) -> str:
+    """For an installer, once its marker has been found to hold."""
+    return str(requirement).partition(";")[0]
+
+
 def foreign_requirements(wheels: Sequence[Wheel]) -> list[Requirement]:
     """What these wheels need, an accelerator's runtime included, apart from one another."""
     own = {canonicalize_name(wheel.name) for wheel in wheels}
@@ -80,7 +85,7 @@ def _borrow(pending: list[Requirement], site: Path) -> list[str]:
             ".so." in f.name and ".libs" not in f.parts[0] for f in own.files or ()
         )
         if not (own and fits and tops) or runtime or os.name == "nt":
-            missing.append(str(requirement).partition(";")[0])
+            missing.append(unmarked(requirement))
             continue
         for top in tops:
             if not (site / top).exists():

@@ -71,6 +71,7 @@ def test_a_clean_log_gives_no_finding():
     assert "cannot read" in cli("explain", "absent", status=2).stderr
 
 
+@pytest.mark.unix
 def test_any_line_can_be_shown_in_an_ascii_locale():
     Path("log").write_bytes("Zoë: Illegal instruction".encode())
     plain = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": 0, "PYTHONUTF8": 0}

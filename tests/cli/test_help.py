@@ -32,6 +32,7 @@ def test_each_commands_example_is_valid(command, capsys):
         ("llama-build release --dr", ["--dry-run"]),
     ],
 )
+@pytest.mark.unix
 def test_bash_completes_commands_backends_and_flags(line, words):
     code = """eval "$(llama-build completion bash)"; COMP_LINE=$1 COMP_POINT=${#1} COMP_TYPE=9
     $(complete -p llama-build | sed 's/.*-F //; s/ .*//') llama-build; echo "${COMPREPLY[@]}" """

@@ -85,6 +85,12 @@ def test_pinning_adds_the_release_and_keeps_what_the_user_wrote(index):
     assert staged("9.9.9")["source"]["llama_cpp_commit"] == COMMIT
 
 
+def test_pinning_the_latest_as_the_default_makes_it_the_one_to_build(index):
+    cli("source", "pin", "latest", "--default")
+    cli("stage", "cpu", "--out", "stage")
+    assert json.loads(Path("stage/manifest.json").read_text())["source"]["sha256"] == index.sha256
+
+
 def test_pinning_a_release_that_does_not_exist_names_the_nearest(index):
     assert "9.9.9" in cli("source", "pin", "9.9.8", status=2).stderr
     assert not Path("llama-build.yaml").exists()

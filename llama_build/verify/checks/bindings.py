@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from llama_build import process
-from llama_build.verify import tiny
+from llama_build.verify import environment, tiny
 from llama_build.verify.subject import Failed, NotRun, Subject
 
 # Each case of probes/features.py, with the patch that upstream's bindings need to pass it.
@@ -65,7 +65,7 @@ def _install_clients(subject: Subject) -> None:
     extra = (
         r for r in subject.wheel.requires if r.marker and r.marker.evaluate({"extra": "server"})
     )
-    names = [*(str(requirement).partition(";")[0] for requirement in extra), "openai", "llguidance"]
+    names = [*(environment.unmarked(requirement) for requirement in extra), "openai", "llguidance"]
     # Apart from the environment, parts of which are links into llama-build's own.
     pip = [
         sys.executable,

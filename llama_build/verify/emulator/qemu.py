@@ -11,7 +11,7 @@ from pathlib import Path
 from llama_build import host
 from llama_build.cache import Cache
 from llama_build.toolchain import conda, llvm, pypi
-from llama_build.verify.environment import foreign_requirements
+from llama_build.verify.environment import foreign_requirements, unmarked
 from llama_build.verify.wheel import Wheel
 
 _PLATFORM = "linux-aarch64"
@@ -41,7 +41,7 @@ def create(
     own = [f"--platform={tag.platform}" for wheel in wheels for tag in wheel.tags]
     pypi.install(site, [*target, *own, "--no-deps", *(w.path for w in wheels)], "the wheel")
     if needed := foreign_requirements(wheels):
-        names = (str(requirement).partition(";")[0] for requirement in needed)
+        names = (unmarked(requirement) for requirement in needed)
         pypi.install(site, [*target, *names], "its dependencies for aarch64")
     cpu, sysroot = os.environ.get("QEMU_CPU", _CPU), next(root.glob("*/sysroot"))
     # That glibc comes with no C++ runtime, so the Python's own is used.

@@ -13,7 +13,7 @@ from llama_build.cache import Cache
 from llama_build.files import digest
 from llama_build.plugin import Sdk
 from llama_build.toolchain import conda, pypi
-from llama_build.verify.environment import foreign_requirements
+from llama_build.verify.environment import foreign_requirements, unmarked
 from llama_build.verify.subject import NotRun
 from llama_build.verify.wheel import Wheel
 
@@ -49,7 +49,7 @@ def create(
     (folder / "python._pth").write_text("".join(f"{_on_z(place)}\n" for place in places), "utf-8")
     if wheels:
         pypi.install(site, [*TARGET, "--no-deps", *(wheel.path for wheel in wheels)], "the wheel")
-        names = [str(requirement).partition(";")[0] for requirement in foreign_requirements(wheels)]
+        names = [unmarked(requirement) for requirement in foreign_requirements(wheels)]
         pypi.install(site, [*TARGET, *names, _NUMPY], "its dependencies for Windows")
 
     prefix = cache.path("toolchains", "wine", digest(wine, Path(wine).stat().st_mtime))
