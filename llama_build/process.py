@@ -97,6 +97,10 @@ class Background:
     _child: subprocess.Popen[str]
     _output: IO[bytes]
 
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
     def wait(self, seconds: float) -> bool:
         """Whether it has ended by then."""
         with suppress(subprocess.TimeoutExpired):

@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import os
+import signal
 import socket
 import subprocess
 import threading
@@ -24,6 +25,7 @@ SECRET = "hunter2-secret"
 class Server:
     url: str
     kill: object
+    """It takes a signal, if the server is a process."""
     env: dict = field(default_factory=dict)
 
 
@@ -52,7 +54,7 @@ def listening(port, *command, env=None):
     ) as child:
         try:
             wait_until(answers)
-            yield child.kill
+            yield lambda number=signal.SIGKILL: child.send_signal(number)
         finally:
             child.kill()
 

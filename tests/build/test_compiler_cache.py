@@ -1,6 +1,7 @@
 """Real sccache and real servers, on the stand-in source."""
 
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -108,14 +109,19 @@ def test_a_remote_cache_that_refuses_us_is_a_warning_with_no_password(toy, toy_w
 
 
 @pytest.mark.parametrize(
-    ("victim", "warning"), [("remote", "could not be stored"), ("sccache", "stopped early")]
+    ("victim", "warning"),
+    [
+        ("remote", "could not be stored"),
+        ("silent", "stopped answering"),
+        ("sccache", "stopped early"),
+    ],
 )
 def test_a_cache_that_dies_mid_build_costs_only_time(
     toy, toy_wheels, empty_cache, tmp_path, victim, warning
 ):
     go = tmp_path / "go"
     with (
-        servers.redis(tmp_path) as server,
+        servers.webdav(tmp_path / "served") as server,
         start_build(
             f"-DFAKE_WAIT_FOR={go}", "--remote-cache", server.url, env=toy, stderr=subprocess.PIPE
         ) as child,
@@ -124,6 +130,8 @@ def test_a_cache_that_dies_mid_build_costs_only_time(
             wait_until((tmp_path / "go.pid").exists)
             if victim == "remote":
                 server.kill()
+            elif victim == "silent":
+                server.kill(signal.SIGSTOP)
             else:
                 for each in psutil.Process(child.pid).children(recursive=True):
                     if each.name() == "sccache":

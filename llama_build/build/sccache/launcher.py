@@ -4,6 +4,8 @@ It gives sccache relative paths, since sccache hashes arguments and would otherw
 other folder. And whatever goes wrong in sccache, it runs the compiler itself.
 """
 
+# pathlib would add to the start of each compile.
+# ruff: noqa: PTH102, PTH106, PTH123
 from __future__ import annotations
 
 import os
@@ -15,7 +17,7 @@ from collections.abc import Mapping, Sequence
 
 # The variables that it is given.
 PROGRAM, SOCKET = "WHEEL_SCCACHE", "SCCACHE_SERVER_UDS"
-FOLDERS, FAULTS = "WHEEL_SCCACHE_FOLDERS", "WHEEL_SCCACHE_FAULTS"
+FOLDERS, FAULTS, WAITING = (f"WHEEL_SCCACHE_{name}" for name in ("FOLDERS", "FAULTS", "WAITING"))
 
 
 def relative(arguments: Sequence[str], folders: Mapping[str, str]) -> list[str]:
@@ -46,11 +48,14 @@ def main(compiler: str, *arguments: str) -> None:
         names = os.environ[FOLDERS].split("\n")
         portable = relative(arguments, dict(zip(names[::2], names[1::2], strict=True)))
         command = [os.environ[PROGRAM], compiler, *portable]
+        mark = f"{os.environ[WAITING]}/{os.getpid()}"
+        os.mkdir(mark)
         result = subprocess.run(command, capture_output=True, check=False)
+        os.rmdir(mark)
         if not result.returncode:
             sys.stdout.buffer.write(result.stdout + result.stderr)
             return
-        with open(os.environ[FAULTS], "wb") as faults:  # noqa: PTH123 (pathlib is slow to import)
+        with open(os.environ[FAULTS], "wb") as faults:
             faults.write(result.stderr)
     os.execvp(compiler, [compiler, *arguments])
 

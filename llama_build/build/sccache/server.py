@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from llama_build import process
-from llama_build.build.sccache import cluster, launcher, storage
+from llama_build.build.sccache import cluster, launcher, storage, watchdog
 from llama_build.cache import Cache
 from llama_build.errors import FetchError, InputError
 from llama_build.files import digest
@@ -91,6 +91,7 @@ def _start(
     # socket's path may have only about 100 bytes.
     short = None if len(os.fsencode(tempfile.gettempdir())) < 70 else "/tmp"
     private = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=short)))
+    (private / "waiting").mkdir()
     table = {}
     if settings.distribute:
         packed = cache.path("toolchains", "sccache-packed", digest(SCCACHE.specs))
@@ -107,6 +108,7 @@ def _start(
         launcher.FOLDERS: "\n".join(str(part) for pair in folders.items() for part in pair),
         launcher.SOCKET: str(private / "socket"),
         launcher.FAULTS: str(private / "faults"),
+        launcher.WAITING: str(private / "waiting"),
         "SCCACHE_CONF": str(private / "config"),
         "SCCACHE_DIR": str(objects),
         "SCCACHE_CACHE_SIZE": str(settings.compiler_cache),
@@ -129,6 +131,7 @@ def _start(
     if settings.remote_cache:
         failure = server.start(own | storage.variables(settings.remote_cache, os.environ), stack)
         if not failure:
+            server.watch(stack)
             return server
         # sccache's own words can hold a password, in forms that nothing could recognise.
         refused = re.search(r"(?i)PermissionDenied|authenticat|NOAUTH|status: 40[13]", failure)
@@ -160,6 +163,16 @@ class _Server:
                 return process.last_lines(self.running.stop()) or "  it gave no answer"
         return ""
 
+    def watch(self, stack: ExitStack) -> None:
+        def tell() -> None:
+            self.cache.progress.warn("the remote cache has stopped answering.")
+
+        assert self.running
+        # From here, a long compile on a worker looks just like silence.
+        patience = 900 if self.distributes else 20
+        waiting = Path(self.client[launcher.WAITING])
+        stack.enter_context(watchdog.watching(self.running, waiting, patience, tell))
+
     def _ask(self, *arguments: str) -> Any:
         if launcher.listening(self.client[launcher.SOCKET]):
             answer = process.run([self.program, *arguments], env=self.client, timeout=_PATIENCE)
@@ -170,6 +183,11 @@ class _Server:
     def remote_cores(self) -> int:
         if not self.distributes:
             return 0
+        if not re.fullmatch(r"[!-~]+", str(self.cache.root)):
+            self.cache.progress.warn(
+                f"sccache-dist mishandles the spaces or non-ASCII letters in {self.cache.root}; "
+                "set LLAMA_BUILD_CACHE to a plainer path."
+            )
         _, status = self._ask("--dist-status").get("SchedulerStatus", ("", {}))
         if not status.get("num_cpus"):
             cause = "has no workers" if status else "does not answer"
@@ -188,13 +206,16 @@ class _Server:
             sum(stats[key]["counts"].values()) for key in ("cache_hits", "cache_misses")
         )
         sent, returned = sum(stats["dist_compiles"].values()), stats["dist_errors"]
+        failed = min(sent, stats["compile_fails"])  # sccache counts these as distributed.
+        sent, returned = sent - failed, returned + failed
         away = f"; {sent} compiled by workers, {returned} here instead" * self.distributes
         if hits + misses:
             self.cache.progress.note(f"  compiler cache: {hits} hits, {misses} misses{away}")
         if failed := stats["cache_write_errors"]:
             self.cache.progress.warn(f"{failed} results could not be stored in the cache.")
-        if (faults := Path(self.client[launcher.FAULTS])).exists():
-            said = process.last_lines(faults.read_text("utf-8", "replace"))
-            self.cache.progress.warn(
-                f"some files compiled only without sccache, which said:\n{said}"
+        faults = Path(self.client[launcher.FAULTS])
+        if faults.exists() or stats["compile_fails"]:
+            said = process.last_lines(
+                faults.read_text("utf-8", "replace") if faults.exists() else ""
             )
+            self.cache.progress.warn(f"some files compiled only without sccache.\n{said}".strip())
