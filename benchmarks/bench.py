@@ -22,11 +22,9 @@ HOME = smollm.FOLDER / "bench"
 
 
 def _machine(_: Path) -> dict[str, Any]:
-    from archspec import cpu
-
-    model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    stated = dict(re.findall(r"(?m)^(.*?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
     return {
-        "cpu": f"{model} ({cpu.host().name})",
+        "cpu": f"{stated['model name']} (family {stated['cpu family']}, model {stated['model']})",
         "cores": runs.CORES,
         "system": platform.freedesktop_os_release()["PRETTY_NAME"],
         "compiler": "gcc " + runs.run("g++", "-dumpversion").out.strip(),

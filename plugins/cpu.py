@@ -32,7 +32,7 @@ def _portable(request: Request) -> Recipe:
     return Recipe(
         defines={request.source.option("GGML_NATIVE", "LLAMA_NATIVE"): False},
         wheel_defines=every_level,
-        cpu_minutes=15,
+        cpu_minutes=10,
     )
 
 
@@ -44,7 +44,7 @@ def _native(request: Request) -> Recipe:
         )
     defines = {request.source.option("GGML_NATIVE", "LLAMA_NATIVE"): True}
     features = request.host.cpu_features
-    recipe = Recipe(defines=defines, cpu_minutes=7)
+    recipe = Recipe(defines=defines, cpu_minutes=4)
     if not request.source.modular:
         return replace(recipe, cpu_features=tuple(sorted(features)))
     if not request.platform.endswith("x86_64"):

@@ -114,3 +114,25 @@ foreach(target IN LISTS modules ITEMS llama mtmd)
     endif()
   endif()
 endforeach()
+
+# Gives the CPU levels after `pattern` the objects that a lower one made of those files.
+function(lend lender pattern)
+  foreach(level IN LISTS ARGN)
+    if(tried AND TARGET ggml-cpu-${lender} AND TARGET ggml-cpu-${level})
+      get_target_property(kept ggml-cpu-${level} SOURCES)
+      list(FILTER kept EXCLUDE REGEX "^ggml-cpu/(${pattern})$")
+      set(objects "$<TARGET_OBJECTS:ggml-cpu-${lender}>")
+      set_property(TARGET ggml-cpu-${level} PROPERTY SOURCES ${kept})
+      target_link_libraries(ggml-cpu-${level} PRIVATE
+        "$<FILTER:${objects},INCLUDE,\\.dir/(\\./)?ggml-cpu/(${pattern})\\.o(bj)?$>")
+      add_dependencies(ggml-cpu-${level} ggml-cpu-${lender})
+    endif()
+  endforeach()
+endfunction()
+
+# Nothing that x86 runs from these files uses VNNI, BF16 or AMX, and only tiled.cpp uses VBMI.
+set(common "ops.cpp|binary-ops.cpp|unary-ops.cpp|quants.c|repack.cpp")
+lend(haswell "${common}|tiled/tiled.cpp" alderlake)
+lend(skylakex "${common}" cannonlake cascadelake icelake cooperlake zen4 sapphirerapids)
+lend(skylakex "tiled/tiled.cpp" cascadelake cooperlake)
+lend(cannonlake "tiled/tiled.cpp" icelake zen4 sapphirerapids)
