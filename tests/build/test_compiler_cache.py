@@ -171,3 +171,10 @@ def test_bad_settings_are_refused_before_any_compile(toy, arguments, words):
     assert words in shown
     assert "hunter2" not in shown
     assert "Building" not in shown
+
+
+@pytest.mark.parametrize("line", ["", 'scheduler_url = ""', 'scheduler_url = "127.0.0.1:10600"'])
+def test_a_scheduler_without_a_url_is_refused(toy, line):
+    Path("sccache.toml").write_text(f"[dist]\n{line}")
+    shown = cli("build", "--distribute", env={**toy, "SCCACHE_CONF": "sccache.toml"}, status=2)
+    assert "needs an http(s) scheduler_url" in shown.stderr

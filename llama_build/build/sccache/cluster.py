@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,6 @@ def configuration() -> dict[str, Any]:
     except (OSError, ValueError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"--distribute cannot read {path}: {reason}.", cure) from None
-    if not isinstance(table, dict) or not isinstance(table.get("scheduler_url"), str):
-        raise InputError(f"--distribute needs a [dist] scheduler_url in {path}.", cure)
-    return table
+    if isinstance(table, dict) and re.match("https?://.", str(table.get("scheduler_url"))):
+        return table
+    raise InputError(f"--distribute needs an http(s) scheduler_url under [dist] in {path}.", cure)
