@@ -98,13 +98,13 @@ def release(home: Path) -> dict[str, Any]:
 
 
 def _inputs(folder: Path) -> dict[str, list[bytes]]:
-    """Each object's macros, and the contents of the source's files that it was compiled from."""
+    """Each object's command, and the contents of the source's files that it was compiled from."""
     build, ninja = folder / "build", next(stock.SETTINGS.cache.glob("toolchains/llvm-*/bin/ninja"))
     steps = json.loads(runs.run(ninja, "-C", build, "-t", "compdb").out)
-    macros = {step["output"]: re.findall(r" -D\S+", step["command"]) for step in steps}
+    commands = {step["output"]: step["command"].replace(str(folder), "") for step in steps}
     found = {}
     for block in runs.run(ninja, "-C", build, "-t", "deps").out.strip().split("\n\n"):
         name, *files = block.partition(":")[0], *map(str.strip, block.splitlines()[1:])
         own = [(build / file).read_bytes() for file in files if "toolchains/" not in file]
-        found[name] = ["".join(macros[name]).encode(), *own]
+        found[name] = [commands[name].encode(), *own]
     return found

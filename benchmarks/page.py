@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ class Row:
     target: float
     more_is_better: bool = False
     sound: bool = True
+    quartiles: tuple[float, ...] = ()
 
     @property
     def met(self) -> bool:
@@ -47,7 +49,10 @@ def rows(results: dict[str, Any]) -> list[Row]:
     for weights, phase in _SPEEDS:
         theirs, ours = (wheel[phase] for wheel in results["speed"][weights]["wheels"])
         rates = ours["tokens_per_second"], theirs["tokens_per_second"]
-        found.append(Row(f"{weights} {phase}", *rates, "tokens/s", ours["ratio"], 1, True))
+        rounds = [own / other for own, other in zip(ours["runs"], theirs["runs"], strict=True)]
+        low, ratio, high = statistics.quantiles(rounds)
+        name = f"{weights} {phase}"
+        found.append(Row(name, *rates, "tokens/s", ratio, 1, True, quartiles=(low, high)))
     return found
 
 

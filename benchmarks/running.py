@@ -58,8 +58,8 @@ def speed(home: Path) -> dict[str, Any]:
         return json.loads(runs.run(*under, *command, "--model", smollm.model(weights)).out)
 
     return {
-        "Q8_0": compare("Q8_0", "--rounds=15"),
-        "Q4_0": compare("Q4_0", "--rounds=15"),
+        "Q8_0": compare("Q8_0", "--rounds=41"),
+        "Q4_0": compare("Q4_0", "--rounds=41"),
         "crowded": compare("Q8_0", "--rounds=3", "--threads=8", under=one_core),
     }
 
