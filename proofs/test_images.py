@@ -53,7 +53,10 @@ def running(*command, env=None):
 def _bases(debian_root, podman, needs):
     needs("skopeo", "skopeo")
     emulation = Path("/proc/sys/fs/binfmt_misc/qemu-aarch64")
-    assert emulation.exists(), "This proof needs: apt install qemu-user-static binfmt-support"
+    assert emulation.exists(), (
+        "This proof needs: apt install qemu-user-static binfmt-support, "
+        "and then: update-binfmts --enable qemu-aarch64"
+    )
     podman(debian_root("python-amd64", "bookworm", "python3"), "localhost/python-amd64")
     arm = ("--variant=extract", "--architectures=arm64")
     packages = "python3,libstdc++6,libc-bin"

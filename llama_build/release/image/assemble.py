@@ -115,7 +115,8 @@ def _target(engine: Engine, system: str, base: str, platform: str) -> list[str]:
         if re.search(r"(?i)exec format error", output):
             raise PrerequisiteError(
                 f"this machine cannot run {platform} containers, and each image is run first.",
-                "install qemu-user-static and binfmt-support, or build on such a machine",
+                "install qemu-user-static and binfmt-support and run `update-binfmts --enable`, "
+                "or build on such a machine",
             )
         raise InputError(
             f"cannot run python3 in {base}:\n{last_lines(output)}", "name a base that has Python"
