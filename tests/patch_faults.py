@@ -27,6 +27,7 @@ FAULTS = {
     "invalid-utf8.patch": "invalid utf8: with b'\\xb1'",
     "completion-cost.patch": "completion cost: with {'stream': True}",
     "top-logprobs.patch": "top logprobs: a token takes",
+    "log-at-exit.patch": "log at exit: it printed",
 }
 
 

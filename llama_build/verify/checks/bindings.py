@@ -41,9 +41,10 @@ CASES = {
     "loading.lazy_diskcache": "lazy-diskcache.patch",
     "loading.silence": "log-levels.patch",
     "loading.free_at_exit": "free-at-exit.patch",
+    "loading.log_at_exit": "log-at-exit.patch",
 }
 _FULL_CASES = ("clients.server", "clients.llguidance_masks")
-_SILENT_CASES = ("loading.silence", "loading.free_at_exit")
+_SILENT_CASES = ("loading.silence", "loading.free_at_exit", "loading.log_at_exit")
 _CASE_TIMEOUT_S = 120
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import builtins
 import ctypes
 import gc
@@ -38,6 +39,17 @@ def free_at_exit() -> None:
     with mock.patch.dict(vars(llama_cpp.llama_cpp), dict.fromkeys(names)):
         del llama
         gc.collect()
+
+
+def log_at_exit() -> None:
+    """Frees a model after the exit handlers, when the log callback can no longer run.
+
+    The check then looks at the output.
+    """
+    llama = load()
+    atexit._run_exitfuncs()
+    with mock.patch("llama_cpp._logger.logger", None):
+        llama.close()
 
 
 def log_levels() -> None:
