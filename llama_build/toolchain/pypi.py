@@ -22,7 +22,9 @@ def key(sdk: Sdk, platform: Platform) -> str:
 
 
 def platform_flags(platform: Platform) -> list[str]:
-    """Returns the flags that make pip choose wheels for another Linux machine."""
+    """Returns the flags that make pip choose wheels for another Linux or Windows machine."""
+    if platform.windows_tag:
+        return [f"--platform={platform.windows_tag}"]
     tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, 29))]
     return [f"--platform={tag}_{platform.processor}" for tag in reversed(tags)]
 
