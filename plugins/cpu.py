@@ -42,12 +42,23 @@ _RETIRED = (
 
 
 def _portable_recipe(request: Request) -> Recipe:
-    all_variants = {"GGML_CPU_ALL_VARIANTS": True} if request.source.modular else {}
-    return Recipe(
-        defines={request.source.option("GGML_NATIVE", "LLAMA_NATIVE"): False},
-        wheel_defines=all_variants,
-        cpu_minutes=10,
-    )
+    defines = {request.source.option("GGML_NATIVE", "LLAMA_NATIVE"): False}
+    recipe = Recipe(defines=defines, cpu_minutes=10)
+    if not request.source.modular:
+        return recipe
+    if request.platform == "windows-aarch64":
+        return replace(recipe, wheel_defines=_windows_arm_level(request), cpu_minutes=4)
+    return replace(recipe, wheel_defines={"GGML_CPU_ALL_VARIANTS": True})
+
+
+def _windows_arm_level(request: Request) -> dict[str, str]:
+    """Returns the one level for Windows on Arm, where ggml cannot build several.
+
+    Every processor since the Snapdragon 850 of 2018 has it. zig has its own names for features.
+    """
+    is_zig = request.toolchain == "zig"
+    level = "generic+v8_2a+dotprod+fullfp16" if is_zig else "armv8.2-a+dotprod+fp16"
+    return {request.source.option("GGML_CPU_ARM_ARCH"): level}
 
 
 def _native_recipe(request: Request) -> Recipe:
@@ -61,6 +72,8 @@ def _native_recipe(request: Request) -> Recipe:
     recipe = Recipe(defines=defines, cpu_minutes=4)
     if not request.source.modular:
         return replace(recipe, cpu_features=tuple(sorted(features)))
+    if request.platform == "windows-aarch64":
+        return replace(recipe, wheel_defines={"GGML_NATIVE": False, **_windows_arm_level(request)})
     if not request.platform.endswith("x86_64"):
         return replace(recipe, cpu_features=tuple(sorted(features & _ARM_FEATURES)))
     # Named switches in place of -march=native: the module can then test a CPU for exactly the

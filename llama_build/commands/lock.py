@@ -8,10 +8,10 @@ from importlib.metadata import entry_points
 
 from llama_build.config import registry
 from llama_build.plan.session import open_session
-from llama_build.platforms import Platform
+from llama_build.platforms import SUPPORTED, WINDOWS_X86_64, Platform
 from llama_build.plugin import Sdk
 from llama_build.system import progress
-from llama_build.toolchain import conda, llvm, programs, zig
+from llama_build.toolchain import conda, llvm, programs
 
 
 def _built_in_sdks() -> list[Sdk]:
@@ -22,16 +22,18 @@ def _built_in_sdks() -> list[Sdk]:
     return list(dict.fromkeys(sdks))
 
 
+def _platforms(sdk: Sdk) -> tuple[Platform, ...]:
+    """Returns the platforms on which a build may fetch this SDK."""
+    if sdk.runs_on == "host":
+        return llvm.HOSTS if sdk in llvm.SDKS else (*llvm.HOSTS, WINDOWS_X86_64)
+    return SUPPORTED if sdk in programs.SDKS else llvm.TARGETS
+
+
 def main(names: list[str]) -> None:
     with open_session({}, progress.Lines()) as session:
         for sdk in _built_in_sdks():
             if sdk.lock and (not names or sdk.name in names):
-                platforms: tuple[Platform, ...] = llvm.TARGETS
-                if sdk.runs_on == "host":
-                    platforms = llvm.HOSTS
-                elif sdk in programs.SDKS:
-                    platforms += zig.TARGETS
-                channel = session.settings.conda_channel
+                platforms, channel = _platforms(sdk), session.settings.conda_channel
                 unsolved = ", ".join(
                     map(str, conda.write_lock(sdk, platforms, channel, session.cache))
                 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import shutil
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from llama_build.compile import container, environment, tuning, web_page
+from llama_build.compile import container, cross, environment, tuning, web_page
 from llama_build.compile.sccache import server
 from llama_build.compile.stage import project
 from llama_build.config import registry
@@ -200,12 +201,15 @@ def _configure(
     tools = plan.toolchain.provide(channel, cache, work, recipe.sysroot)
     sdks = {package.name: sdk.provide(package, request, channel, cache) for package in recipe.sdks}
     (work / "plugin").mkdir(exist_ok=True)
+    host_toolchain = functools.partial(cross.host_toolchain, plan.toolchain, channel, cache, work)
     context = SetupContext(
         sdks=sdks,
         folder=work / "plugin",
         build=work,
         compiler=tools.compiler,
         launcher=service.launcher,
+        host_toolchain=host_toolchain if plan.platform != plan.toolchain.host else None,
+        link_stub=functools.partial(cross.link_stub, tools, plan.platform, work),
     )
     with plugin_errors(plan.backend):
         setup = recipe.setup(context) if recipe.setup else Setup()
@@ -215,20 +219,21 @@ def _configure(
     target_sdks = [sdks[package.name] for package in conda_sdks if package.runs_on != "host"]
     prefixes = [*setup.prefixes, *target_sdks]
     prefix_path = ";".join(
-        filter(None, [plan.defines.get("CMAKE_PREFIX_PATH"), *map(str, prefixes)])
+        filter(None, [plan.defines.get("CMAKE_PREFIX_PATH"), *map(Path.as_posix, prefixes)])
     )
-    env = environment.for_compile(tools, plan.toolchain, host_sdks, job_count, work / "tmp")
+    path = [*setup.path, *(folder / "bin" for folder in host_sdks)]
+    env = environment.for_compile(tools, plan.toolchain, path, job_count, work / "tmp")
     defines = {
         "CMAKE_MAKE_PROGRAM": str(tools.ninja),
         "CMAKE_FIND_ROOT_PATH": prefix_path if plan.toolchain.is_fetched else "",
         "CMAKE_PREFIX_PATH": prefix_path,
         **{f"CMAKE_{name}_COMPILER_LAUNCHER": ";".join(service.launcher) for name in ("C", "CXX")},
-        "WHEEL_FILES": ";".join(map(str, setup.bundle)),
-        "WHEEL_LICENSES": ";".join(map(str, setup.licenses)),
+        "WHEEL_FILES": ";".join(file.as_posix() for file in setup.bundle),
+        "WHEEL_LICENSES": ";".join(folder.as_posix() for folder in setup.licenses),
         **{name: as_text(value) for name, value in setup.defines.items()},
     }
     if (work / _CORE).exists():
-        defines["WHEEL_CORE"] = str(work / _CORE / plan.source.library_folder)
+        defines["WHEEL_CORE"] = (work / _CORE / plan.source.library_folder).as_posix()
     config = {
         "build-dir": str(work / "build").replace("{", "{{").replace("}", "}}"),
         "wheel.tags": f"py3-none-{plan.tag}",

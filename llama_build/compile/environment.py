@@ -52,16 +52,16 @@ def reproducible_env(jobs: int) -> dict[str, str]:
 
 
 def for_compile(
-    tools: Tools, toolchain: Toolchain, sdks: Iterable[Path], jobs: int, temp_dir: Path
+    tools: Tools, toolchain: Toolchain, path: Iterable[Path], jobs: int, temp_dir: Path
 ) -> dict[str, str]:
-    """Returns the whole environment of a local compile. The SDKs' programs come first on PATH."""
+    """Returns the whole environment of a local compile. `path` comes first on its PATH."""
     inherited = list(_INHERITED_VARIABLES)
     if not toolchain.is_fetched:
         inherited += _SYSTEM_TOOLCHAIN_VARIABLES
     return {
         **{name: os.environ[name] for name in inherited if name in os.environ},
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temp_dir)),
-        "PATH": os.pathsep.join([*(str(sdk / "bin") for sdk in sdks), *tools.path]),
+        "PATH": os.pathsep.join([*map(str, path), *tools.path]),
         "LC_ALL": "C",
         "GLIBC_TUNABLES": ":".join(
             f"glibc.malloc.{setting}" for setting in _MALLOC_TUNABLES.split()

@@ -143,4 +143,13 @@ SUPPORTED = (
         conda_subdir="osx-64",
         runner="macos-15-intel",
     ),
+    WINDOWS_AARCH64 := Platform(
+        system="windows",
+        processor="aarch64",
+        platform_machine="ARM64",
+        triple="aarch64-windows-gnu",
+        conda_subdir="win-arm64",
+        runner="windows-11-arm",
+        windows_tag="win_arm64",
+    ),
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -121,6 +121,11 @@ class SetupContext:
     compiler: Compiler
     launcher: tuple[str, ...] = ()
     """Put before a compiler that sccache knows, this caches and distributes its work."""
+    host_toolchain: Callable[[], Path] | None = None
+    """In a cross build, returns a CMake toolchain file for programs that run on this machine."""
+    link_stub: Callable[[str, Iterable[str]], Path] | None = None
+    """Takes a library's file name and its functions, and returns a file to link against in its
+    place. Use it for a library that only the user's machine has, such as a driver."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +136,8 @@ class Setup:
     env: Mapping[str, str] = field(default_factory=dict)
     prefixes: tuple[Path, ...] = ()
     """Where CMake may look for packages, besides the SDKs."""
+    path: tuple[Path, ...] = ()
+    """Folders of programs, to put first on the build's PATH."""
     bundle: tuple[Path, ...] = ()
     """Shared libraries to copy into the wheel."""
     licenses: tuple[Path, ...] = ()

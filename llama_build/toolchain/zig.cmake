@@ -2,14 +2,15 @@
 # zig is one program with subcommands, which CMake can be given with no wrapper script.
 file(TO_CMAKE_PATH "$ENV{WHEEL_ZIG}" zig)
 
-if(NOT CMAKE_HOST_WIN32)
+if(NOT "$ENV{WHEEL_TRIPLE}" STREQUAL "native"
+    AND NOT (CMAKE_HOST_WIN32 AND "$ENV{WHEEL_MACHINE}" STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR))
   set(CMAKE_SYSTEM_NAME Windows)
-  set(CMAKE_SYSTEM_PROCESSOR AMD64)
+  set(CMAKE_SYSTEM_PROCESSOR "$ENV{WHEEL_MACHINE}")
 endif()
 
-set(CMAKE_C_COMPILER "${zig}" cc -target x86_64-windows-gnu)
-set(CMAKE_CXX_COMPILER "${zig}" c++ -target x86_64-windows-gnu)
-set(CMAKE_ASM_COMPILER "${zig}" cc -target x86_64-windows-gnu)
+set(CMAKE_C_COMPILER "${zig}" cc -target "$ENV{WHEEL_TRIPLE}")
+set(CMAKE_CXX_COMPILER "${zig}" c++ -target "$ENV{WHEEL_TRIPLE}")
+set(CMAKE_ASM_COMPILER "${zig}" cc -target "$ENV{WHEEL_TRIPLE}")
 foreach(tool IN ITEMS AR RANLIB RC_COMPILER)
   set(CMAKE_${tool} "${zig}" CACHE FILEPATH "")
 endforeach()
@@ -21,7 +22,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 foreach(language IN ITEMS C CXX)
   set(CMAKE_${language}_FLAGS_INIT -g0)
 endforeach()
-foreach(kind IN ITEMS SHARED MODULE)
+foreach(kind IN ITEMS EXE SHARED MODULE)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT -s)
 endforeach()
 

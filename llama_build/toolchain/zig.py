@@ -9,14 +9,14 @@ import os
 from pathlib import Path
 
 from llama_build.errors import PrerequisiteError
-from llama_build.platforms import WINDOWS_X86_64
+from llama_build.platforms import WINDOWS_AARCH64, WINDOWS_X86_64
 from llama_build.plugin import Compiler, Sdk
 from llama_build.system.cache import Cache
 from llama_build.system.files import digest, sha256
 from llama_build.toolchain import pypi
 from llama_build.toolchain.base import Toolchain, Tools
 
-TARGETS = (WINDOWS_X86_64,)
+TARGETS = (WINDOWS_X86_64, WINDOWS_AARCH64)
 ZIG = Sdk("zig", ("ziglang==0.17.1", "cmake==4.5.1", "ninja==1.13.2"), index="pypi", runs_on="host")
 
 _TOOLCHAIN_FILES = [Path(__file__).with_name(name) for name in ("zig.cmake", "zig-rules.cmake")]
@@ -51,7 +51,9 @@ class Zig(Toolchain):
         runtimes = cache.path("toolchains", "zig-runtimes", digest(ZIG.specs))
         runtimes.mkdir(parents=True, exist_ok=True)
         runtimes.touch()
-        flags = ("-target", self.target.triple)
+        # For any other system, it builds only the programs that a build runs on its own machine.
+        triple = self.target.triple if self.target.is_windows else "native"
+        flags = ("-target", triple)
         if self.host.is_windows:
             system_path = [str(Path(os.environ["SYSTEMROOT"], "System32"))]
         else:
@@ -63,6 +65,8 @@ class Zig(Toolchain):
             env={
                 "CMAKE_TOOLCHAIN_FILE": str(_TOOLCHAIN_FILES[0]),
                 "WHEEL_ZIG": str(zig),
+                "WHEEL_TRIPLE": triple,
+                "WHEEL_MACHINE": self.target.platform_machine,
                 "ZIG_GLOBAL_CACHE_DIR": str(runtimes),
                 "ZIG_LOCAL_CACHE_DIR": str(work / "tmp/zig"),
             },

@@ -87,6 +87,12 @@ def _needs_old_compression(flavour: Flavour, request: Request) -> bool:
     return (12, 8) <= flavour.version < (13, 0) and _COMPRESSION in request.source.options
 
 
+def compression_env(flavour: Flavour, request: Request) -> dict[str, str]:
+    """Returns the variables without which the old mode would compress only the PTX."""
+    is_needed = _needs_old_compression(flavour, request)
+    return {"CUDAFLAGS": "-Xfatbin=-compress-all"} if is_needed else {}
+
+
 def recipe(flavour: Flavour, request: Request, extra_packages: tuple[str, ...] = ()) -> Recipe:
     source, values = request.source, request.options
     architectures = values["arch"] or arch.parse(flavour.default_arch)
@@ -186,7 +192,7 @@ def _host_compiler(request: Request, context: SetupContext) -> list[str]:
 
 def _setup(flavour: Flavour, request: Request, context: SetupContext) -> Setup:
     if flavour.fetched and toolkit.LIBRARIES in context.sdks:
-        root = toolkit.assemble(flavour.fetched, context)
+        root = toolkit.assemble_for_linux(flavour.fetched, context)
         nvcc = root / "bin/nvcc"
     else:
         nvcc = _find_program(local_nvcc(flavour, request), "nvcc").resolve()
@@ -204,9 +210,7 @@ def _setup(flavour: Flavour, request: Request, context: SetupContext) -> Setup:
         # Named outright, because llama.cpp goes on without NCCL if it does not find it.
         folder = root if toolkit.LIBRARIES in context.sdks else Path()
         defines["NCCL_LIBRARY"] = str(folder / "lib/libnccl.so") if folder.name else "nccl"
-    env = {}
-    if _needs_old_compression(flavour, request):
-        env["CUDAFLAGS"] = "-Xfatbin=-compress-all"  # Or that mode would compress only the PTX.
+    env = compression_env(flavour, request)
     if flavour.version < (11, 0):
         env["CMAKE_CUDA_COMPILER_LAUNCHER"] = _write_script("nvcc-10.sh", context.folder, [])
     elif context.launcher:

@@ -52,6 +52,9 @@ ARCHITECTURES: dict[int, tuple[str, Version]] = {
     121: ("GB10", (12, 9)),
 }
 
+# The versions of MSVC that crt/host_config.h accepts, in both CUDA 12.9 and 13.0.
+OLDEST_MSVC, NEWEST_MSVC = (14, 20), (14, 49)
+
 FIRST_WITH_FAMILIES = (12, 9)
 """The first release that takes the suffix f, as in 120f."""
 

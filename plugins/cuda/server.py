@@ -5,14 +5,28 @@ from __future__ import annotations
 import functools
 from dataclasses import replace
 
+from llama_build.errors import InputError
 from llama_build.plugin import Backend, Image, Recipe, Request
 
-from . import audit, common, detect, failures, fatbin, history, limits, toolkit
+from . import (
+    audit,
+    common,
+    cross,
+    detect,
+    failures,
+    fatbin,
+    history,
+    limits,
+    msvc,
+    toolkit,
+    windows,
+)
 
 # Machine code for each common card, since a container would compile PTX anew at every start and
 # an older driver refuses it. PTX for 90 serves other chips below 120; see hook.covers.
 _COMMON_ARCHITECTURES = "75-real,80-real,86-real,89-real,90,100-real,120-real"
 _NCCL_VERSION = "2.27.7"
+_WINDOWS = "windows-x86_64"
 
 
 def _flavour(fetched: toolkit.Toolkit, default_arch: str, driver: str) -> common.Flavour:
@@ -38,7 +52,7 @@ def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
         runtime.append("libnccl.so.2")
         folders.append("nccl")
     rpath = [f"nvidia/{folder}/lib" for folder in folders]
-    return replace(
+    recipe = replace(
         recipe,
         # Ranges, so that other packages can pin their own versions.
         requires=(
@@ -52,6 +66,41 @@ def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
         runtime_libraries=tuple(runtime),
         hook_data={**recipe.hook_data, "runtime": runtime, "folders": rpath},
     )
+    return _for_windows(flavour, request, recipe) if request.platform == _WINDOWS else recipe
+
+
+def _for_windows(flavour: common.Flavour, request: Request, recipe: Recipe) -> Recipe:
+    assert flavour.fetched
+    for name in ("nccl", "nvcc", "host-compiler"):
+        if request.options[name]:
+            raise InputError(f"{flavour.name} has no option {name} for Windows.", "leave it out")
+    runtime = windows.runtime_libraries(flavour.version)
+    folders = windows.runtime_folders(flavour.version)
+    is_native = request.host.platform == _WINDOWS
+    if is_native:
+        env = common.compression_env(flavour, request)
+        setup = functools.partial(msvc.setup, flavour.fetched, env)
+    else:
+        setup = functools.partial(cross.setup, flavour.fetched)
+    return replace(
+        recipe,
+        sdks=recipe.sdks if is_native else (*recipe.sdks, toolkit.CROSS_CLANG),
+        setup=setup,
+        rpath=(),
+        runtime_libraries=tuple(runtime),
+        system_libraries={
+            windows.DRIVER: f"Install the NVIDIA driver, {flavour.minimum_driver} or later."
+        },
+        hook_data={**recipe.hook_data, "runtime": runtime, "folders": folders},
+    )
+
+
+def _preflight(flavour: common.Flavour, request: Request) -> str:
+    if request.platform != _WINDOWS:
+        return common.preflight(flavour, request)
+    if request.host.platform == _WINDOWS:
+        return f"MSVC {msvc.find(flavour.version).name}"
+    return cross.preflight(request)
 
 
 def _backend(flavour: common.Flavour, aliases: tuple[str, ...], proof: dict[str, str]) -> Backend:
@@ -62,8 +111,8 @@ def _backend(flavour: common.Flavour, aliases: tuple[str, ...], proof: dict[str,
         aliases=aliases,
         summary=f"NVIDIA GPUs, with driver {flavour.minimum_driver} or later",
         recipe=functools.partial(_recipe, flavour),
-        preflight=functools.partial(common.preflight, flavour),
-        platforms=("linux-x86_64", "linux-aarch64"),
+        preflight=functools.partial(_preflight, flavour),
+        platforms=("linux-x86_64", "linux-aarch64", _WINDOWS),
         options=(*common.options(flavour), common.NCCL),
         optional_runtime=True,
         read_architectures=audit.read_cuda12_architectures if is_cuda12 else fatbin.architectures,

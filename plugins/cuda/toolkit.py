@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from llama_build.errors import BuildError
 from llama_build.plugin import Sdk, SetupContext
 
 from .limits import Version
@@ -63,13 +62,16 @@ CUDA_13_0 = Toolkit(
 # The newest clang that every fetched nvcc accepts. It targets any processor and uses our sysroot.
 CLANG_VERSION = 18
 CLANG = _conda_sdk("nvcc-host-clang", f"clang-{CLANG_VERSION}")
-LOCKED = (CLANG, CUDA_12_6.tools, CUDA_12_9.tools)
+# It compiles CUDA itself, for Windows. zig's C++ library needs a clang as new as zig's own.
+CROSS_CLANG_VERSION = 22
+CROSS_CLANG = _conda_sdk("cuda-clang", "clang-22=22.1", "libllvm22=22.1.8")
+LOCKED = (CLANG, CROSS_CLANG, CUDA_12_6.tools, CUDA_12_9.tools)
 
 LIBRARIES = "cuda-libraries"
 
 
-def assemble(toolkit: Toolkit, context: SetupContext) -> Path:
-    """Links the packages' files into the layout that nvcc and CMake expect."""
+def link_packages(toolkit: Toolkit, context: SetupContext) -> Path:
+    """Links the packages' files into the layout of one toolkit, and returns its root."""
     root, stamp_file = context.folder / "cuda", context.folder / "assembled"
     tools, libraries = context.sdks[toolkit.tools.name], context.sdks[LIBRARIES] / "nvidia"
     stamp = f"{tools}\n{libraries}"
@@ -83,18 +85,37 @@ def assemble(toolkit: Toolkit, context: SetupContext) -> Path:
         _link(tools, root, ("include",))
     else:
         packages = sorted(libraries.iterdir())
+        if (tools / "Library").is_dir():  # This is conda's prefix on Windows.
+            tools /= "Library"
     for package in packages:
         _link(package, root, ("include", "lib"))
     _link(tools, root, ("bin", "nvvm"))
     # nvcc finds its profile, and so everything else, from its own real path.
-    for name, origin in (("nvcc", tools / "bin/nvcc"), ("nvcc.profile", _HERE / "nvcc.profile")):
-        (root / "bin" / name).unlink()
+    [nvcc] = [file for name in ("nvcc", "nvcc.exe") if (file := tools / "bin" / name).exists()]
+    profile = _HERE / ("nvcc-windows.profile" if nvcc.suffix else "nvcc.profile")
+    for name, origin in ((nvcc.name, nvcc), ("nvcc.profile", profile)):
+        (root / "bin" / name).unlink(missing_ok=True)
         shutil.copy(origin, root / "bin" / name)
+    (root / "include/cccl").mkdir(exist_ok=True)  # In our profile, but not in CUDA 12.
+    stamp_file.write_text(stamp, "utf-8")
+    return root
+
+
+def assemble_for_linux(toolkit: Toolkit, context: SetupContext) -> Path:
+    """Returns the root of a toolkit that has every library that nvcc and CMake look for."""
+    assert context.link_stub
+    root = link_packages(toolkit, context)
+    # No package has a libcuda to link against for every target.
+    links = {
+        root / "lib/stubs/libcuda.so": context.link_stub("libcuda.so.1", driver_functions(root)),
+        root / "lib64": Path("lib"),
+    }
     for library in (root / "lib").glob("*.so.*"):
-        if not (
-            unversioned := library.with_name(library.name.partition(".so")[0] + ".so")
-        ).exists():
-            unversioned.symlink_to(library.name)
+        links[library.with_name(library.name.partition(".so")[0] + ".so")] = Path(library.name)
+    for link, target in links.items():
+        if not link.exists():
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(target)
     # CMake's first test links these, which CUDA 12's wheels lack. The module itself needs neither.
     for name, text in (
         ("libcudart_static.a", "INPUT(-lcudart)\n"),
@@ -102,11 +123,12 @@ def assemble(toolkit: Toolkit, context: SetupContext) -> Path:
     ):
         if not (root / "lib" / name).exists():
             (root / "lib" / name).write_text(text)
-    (root / "include/cccl").mkdir(exist_ok=True)  # In our profile, but not in CUDA 12.
-    (root / "lib64").symlink_to("lib")
-    _write_driver_stub(root, context)
-    stamp_file.write_text(stamp, "utf-8")
     return root
+
+
+def driver_functions(root: Path) -> list[str]:
+    """Returns the names of the driver's functions, from its header."""
+    return sorted(set(re.findall(r"\bcu[A-Z]\w+", (root / "include/cuda.h").read_text("latin-1"))))
 
 
 def _link(package: Path, root: Path, folders: Iterable[str]) -> None:
@@ -114,25 +136,12 @@ def _link(package: Path, root: Path, folders: Iterable[str]) -> None:
         link = root / file.relative_to(package)
         if not link.exists():
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(file)
+            if os.name == "nt":  # There a symbolic link needs a privilege.
+                shutil.copy2(file, link)
+            else:
+                link.symlink_to(file)
 
 
 def _files(package: Path, folders: Iterable[str]) -> Iterator[Path]:
     for folder in folders:
         yield from (file for file in sorted((package / folder).rglob("*")) if file.is_file())
-
-
-def _write_driver_stub(root: Path, context: SetupContext) -> None:
-    """Builds a libcuda to link against, from the names in its header.
-
-    No package has one for every target.
-    """
-    names = sorted(set(re.findall(r"\bcu[A-Z]\w+", (root / "include/cuda.h").read_text("latin-1"))))
-    source, stub = context.folder / "driver.c", root / "lib/stubs/libcuda.so"
-    source.write_text("".join(f"void {name}(void) {{}}\n" for name in names))
-    stub.parent.mkdir(exist_ok=True)
-    flags = ["-shared", "-fPIC", "-nostdlib", "-Wl,-soname,libcuda.so.1"]
-    command = [*context.compiler.c, *flags, str(source), "-o", str(stub)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode:
-        raise BuildError(f"cannot make the libcuda stub: {result.stderr}", "pass -o nvcc=PATH")

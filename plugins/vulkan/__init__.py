@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import shutil
@@ -23,55 +24,75 @@ from . import detect, failures
 
 _LOCKS = Path(__file__).parent.with_name("locks")
 # Two prefixes, since spirv-tools and spirv-headers do not always solve together.
-SDKS = (
-    Sdk(
-        "shader-tools",
-        ("shaderc=2026.3", "spirv-tools>=2026.3"),
-        runs_on="host",
-        lock=_LOCKS / "shader-tools.json",
-    ),
-    Sdk(
-        "vulkan",
-        ("libvulkan-headers=1.4", "libvulkan-loader", "spirv-headers"),
-        lock=_LOCKS / "vulkan.json",
-    ),
+_SHADER_TOOLS = Sdk(
+    "shader-tools",
+    ("shaderc=2026.3", "spirv-tools>=2026.3"),
+    runs_on="host",
+    lock=_LOCKS / "shader-tools.json",
 )
+# The headers are the same for every target.
+_HEADERS = Sdk(
+    "vulkan",
+    ("libvulkan-headers=1.4", "spirv-headers"),
+    runs_on="host",
+    lock=_LOCKS / "vulkan.json",
+)
+SDKS = (_SHADER_TOOLS, _HEADERS)
+_MAIN_HEADER = "include/vulkan/vulkan_core.h"
+# The functions that every Vulkan loader exports. Those of extensions end in a vendor's tag.
+_CORE_FUNCTION = re.compile(r"VKAPI_CALL (vk\w+[a-z]\d?)\(")
+_WINDOWS_CURE = "Install the current driver from your GPU's maker; it includes Vulkan."
 _DRIVER_CURE = "Install your GPU's Vulkan driver (on Debian: libvulkan1 and mesa-vulkan-drivers)."
 _LAST_BROKEN_HEADERS = 239  # Debian 12's headers pass CMake's test, and then do not compile.
 
 
-def _setup(context: SetupContext) -> Setup:
+def _is_windows(platform: str) -> bool:
+    return platform.startswith("windows")
+
+
+def _loader(request: Request) -> str:
+    return "vulkan-1.dll" if _is_windows(request.platform) else "libvulkan.so.1"
+
+
+def _setup(request: Request, context: SetupContext) -> Setup:
+    if not context.sdks:
+        return Setup(env={"VULKAN_SDK": os.environ.get("VULKAN_SDK", "")})
+    assert context.link_stub
+    inner = "Library" if _is_windows(request.host.platform) else ""
+    headers, tools = (context.sdks[sdk.name] / inner for sdk in (_HEADERS, _SHADER_TOOLS))
+    functions = _CORE_FUNCTION.findall((headers / _MAIN_HEADER).read_text("utf-8"))
+    defines = {"Vulkan_LIBRARY": context.link_stub(_loader(request), functions).as_posix()}
+    if context.host_toolchain:
+        defines["GGML_VULKAN_SHADERS_GEN_TOOLCHAIN"] = context.host_toolchain().as_posix()
     return Setup(
-        licenses=(context.sdks["vulkan"] / "licenses/libvulkan-headers",) if context.sdks else (),
-        env={} if context.sdks else {"VULKAN_SDK": os.environ.get("VULKAN_SDK", "")},
+        defines=defines,
+        prefixes=(headers,),
+        path=(tools / "bin",),
+        licenses=(context.sdks[_HEADERS.name] / "licenses/libvulkan-headers",),
     )
 
 
 def _recipe(request: Request) -> Recipe:
+    cure = _WINDOWS_CURE if _is_windows(request.platform) else _DRIVER_CURE
     return Recipe(
         defines={request.source.option("GGML_VULKAN", "LLAMA_VULKAN"): True},
         module="ggml-vulkan",
         definition="GGML_USE_VULKAN",
         symbol="ggml_backend_vk_init",
-        sdks=SDKS if request.toolchain == "llvm" else (),
-        setup=_setup,
+        sdks=() if request.toolchain == "system" else SDKS,
+        setup=functools.partial(_setup, request),
         cpu_minutes=9,
         job_memory_mb=3072,
-        system_libraries={"libvulkan.so.1": _DRIVER_CURE},
+        system_libraries={_loader(request): cure},
     )
 
 
 def _preflight(request: Request) -> str | None:
-    if request.toolchain == "llvm":
+    if request.toolchain != "system":
         return None
-    if request.toolchain == "zig":
-        raise PrerequisiteError(
-            "vulkan needs an SDK that the zig toolchain does not have.",
-            "on Windows, with the Vulkan SDK: llama-build build vulkan --toolchain system",
-        )
-    cure = "llama-build build vulkan --toolchain llvm\nor install the Vulkan SDK and set VULKAN_SDK"
+    cure = "leave --toolchain out, so that the SDK is fetched\nor install the Vulkan SDK and set VULKAN_SDK"
     roots = [Path(root) for root in (os.environ.get("VULKAN_SDK"), "/usr/local", "/usr") if root]
-    headers = [h for root in roots if (h := root / "include/vulkan/vulkan_core.h").is_file()]
+    headers = [h for root in roots if (h := root / _MAIN_HEADER).is_file()]
     compiler = shutil.which("glslc", path=roots[0] / "bin") or shutil.which("glslc")
     if not headers or not compiler:
         missing = "glslc" if headers else "the Vulkan headers"
@@ -93,7 +114,8 @@ BACKEND = Backend(
         env={"NVIDIA_DRIVER_CAPABILITIES": "compute,utility,graphics"},
     ),
     load_order=80,
-    no_device=f"{_DRIVER_CURE} A software device is used only if GGML_VK_VISIBLE_DEVICES names it.",
+    no_device="Install your GPU's Vulkan driver (on Debian: libvulkan1 and mesa-vulkan-drivers; on "
+    "Windows, its maker's). A software device is used only if GGML_VK_VISIBLE_DEVICES names it.",
     emulators=detect.SOFTWARE_DEVICES,
     detect=detect.match,
     spelling=FlagHistory(
