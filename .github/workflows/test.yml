@@ -28,3 +28,31 @@ jobs:
           restore-keys: test-
       - run: .ci/run
       - run: .venv/bin/nox -s tests -- -m exhaustive
+
+  # Builds and gates the real core and programs, and installs them, on the systems that Linux cannot
+  # stand in for.
+  build:
+    name: ${{ matrix.runner }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [windows-2025, macos-15, macos-15-intel]
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
+        with:
+          python-version: "3.13"
+      - run: pip install .
+      - run: llama-build build --tools
+      - name: See that every check of the core ran and passed
+        run: llama-build verify --require-device wheels/llama_cpp_python-*.whl
+      - run: python -m venv user && llama-build install cpu --tools --python user

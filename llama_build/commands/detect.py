@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from llama_build.commands.results import DetectResult, UnusableDevices
 from llama_build.commands.selection import Selection
-from llama_build.errors import InputError, PrerequisiteError
+from llama_build.errors import FetchError, InputError, PrerequisiteError
 from llama_build.machine import detection, reader, snapshot
 from llama_build.machine.detection import Detection
 from llama_build.plan.session import Session
@@ -18,8 +19,20 @@ from llama_build.plugin import PLATFORMS, Backend
 
 def detect_machine(session: Session, snapshot_file: Path | None = None) -> Detection:
     """Detects this machine, or the one that a snapshot records."""
-    machine = reader.Replay(snapshot.load(snapshot_file)) if snapshot_file else reader.Live()
-    return detection.detect(machine, session.registry)
+    if snapshot_file:  # Another machine will build for it, so its own compilers do not matter.
+        return detection.detect(reader.Replay(snapshot.load(snapshot_file)), session.registry)
+    detected = detection.detect(reader.Live(), session.registry)
+    return detected.without_unbuildable(functools.partial(_has_ready_wheel, session, detected))
+
+
+def _has_ready_wheel(session: Session, detected: Detection, name: str) -> bool:
+    from llama_build.commands.install.decide import find_ready
+
+    try:
+        decision, _ = find_ready(session, detected, [session.registry.get(name)], Selection([name]))
+    except FetchError:
+        return True  # An index that is down must not change the choice. `install` reports it.
+    return decision is not None
 
 
 def run(session: Session, snapshot_file: Path | None, save: Path | None) -> DetectResult:

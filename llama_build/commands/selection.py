@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import dataclass, field, replace
 
 from llama_build.errors import InputError
 from llama_build.plan.session import Session
 from llama_build.plugin import Backend
+from llama_build.system import shell
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Selection:
             words += ["-o", f"{name}={value}"]
         for name, define in self.defines.items():
             words += ["-D", f"{name}={define}"]
-        return shlex.join(words)
+        return shell.join(words)
 
     def with_defaults(self, defaults: Selection) -> Selection:
         """Returns this selection, completed from `defaults`."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 
 from llama_build.config import gitref
@@ -80,11 +79,11 @@ def _tools_only(plans: Sequence[Plan], session: Session) -> str:
     words = ["llama-build", "build", *(backends or ["cpu"]), "--tools-only"]
     if session.settings.source:
         words += ["--source", _without_login(session.settings.source)]
-    command = shlex.join(words)
+    command = shell.join(words)
     llama_cpp = session.llama_cpp
     if isinstance(llama_cpp, GitRef):
         is_upstream = llama_cpp.url == session.settings.llama_cpp_repository
-        command += f" --llama-cpp {shlex.quote(llama_cpp.ref if is_upstream else str(llama_cpp))}"
+        command += f" --llama-cpp {shell.quote(llama_cpp.ref if is_upstream else str(llama_cpp))}"
     elif llama_cpp:
         command += f" --llama-cpp {shell.quote_path(llama_cpp)}"
     return f"for llama-server and the other programs, which need no bindings:\n  {command}"

@@ -50,7 +50,8 @@ def provide(plan: Plan, channel: str, cache: Cache) -> Path | None:
     def populate(entry: Path) -> None:
         search_path = os.get_exec_path()
         if plan.toolchain.is_fetched:
-            search_path.insert(0, str(sdk.provide(NODE, plan.request, channel, cache) / "bin"))
+            node = sdk.provide(NODE, plan.request, channel, cache)
+            search_path.insert(0, str(node if plan.toolchain.host.is_windows else node / "bin"))
         with cache.progress.step("Building the server's web page"), cache.scratch("npm") as scratch:
             folder = shutil.copytree(sources, scratch / "ui") / project.relative_to(sources)
             _fix_version(folder, key)

@@ -135,7 +135,7 @@ class Target(_Section):
     toolchain: Annotated[str, _one_of("toolchain")] = _choice_field("toolchain")
     """The compiler to use, as `--toolchain` sets it."""
     builder: Annotated[str, _one_of("builder")] = _choice_field("builder")
-    """What runs the build, as `--with` sets it. For macOS it is cibuildwheel."""
+    """What runs the build, as `--with` sets it."""
     build_image: str = ""
     """The Linux image in which cibuildwheel builds it."""
     require_device: bool = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 
 from ._messages import install_command
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ._native import Ggml
 
 _FORMAT = 1
+_SITE = Path(__file__).absolute().parents[1]
 PACKAGE_PREFIX = "llama_cpp_backend_"
 
 
@@ -63,6 +65,8 @@ class Accelerator:
                 )
         if self.manifest.get("format") != _FORMAT or not self.module or not self.module.is_file():
             raise Unusable(f"its files are damaged. {self._reinstall(core_version)}")
+        if os.name == "nt":
+            self._refuse_foreign_exceptions()
         hook_file = self.folder / "hook.py"
         if not hook_file.exists():
             return {}
@@ -72,10 +76,23 @@ class Accelerator:
             hook = runpy.run_path(str(hook_file))
             missing = hook["before_load"](self.manifest) if "before_load" in hook else None
         except Exception as error:
-            raise Unusable(f"loading it failed: {error}") from None
+            raise Unusable(f"loading it failed: {_describe(error)}") from None
         if missing:
             raise Absent(missing)
         return hook
+
+    def _refuse_foreign_exceptions(self) -> None:
+        """Refuses a module that can throw C++ exceptions of a kind that the core cannot catch."""
+        try:
+            core = json.loads((_SITE / "llama_cpp/manifest.json").read_bytes())
+        except (OSError, ValueError):
+            return  # A frozen program may lack the file.
+        thrown, caught = self.base.manifest.get("exceptions"), core.get("exceptions")
+        if caught and thrown not in (None, "none", caught):
+            raise Unusable(
+                f"it was compiled by {thrown} and the core by {caught}, whose C++ exceptions do "
+                f"not mix. Build both with one toolchain: llama-build build {self.name}"
+            )
 
     def load(self, ggml: Ggml, core_version: str) -> list[dict[str, str]]:
         """Loads the module and returns its devices, of which there is at least one."""
@@ -111,6 +128,15 @@ class Accelerator:
 
     def _reinstall(self, core_version: str) -> str:
         return f"Run: {install_command(self.name, core_version)} --force-reinstall"
+
+
+def _describe(error: Exception) -> str:
+    """Returns a hook's error. If it names a DLL that did not load, that DLL is examined."""
+    if isinstance(error, OSError) and str(error.filename).lower().endswith(".dll"):
+        from ._dlls import load_failure
+
+        return load_failure(Path(error.filename), error)
+    return str(error)
 
 
 def _declared_folders() -> dict[str, Path]:
@@ -149,5 +175,5 @@ def installed() -> list[Accelerator]:
     """Returns the installed accelerators, in the order of loading."""
     folders = _declared_folders()
     if "__compiled__" in globals():  # Nuitka keeps no entry points.
-        folders = {**folders_in([Path(__file__).absolute().parents[1]]), **folders}
+        folders = {**folders_in([_SITE]), **folders}
     return in_load_order(folders)

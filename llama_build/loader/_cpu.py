@@ -7,6 +7,8 @@ import ctypes
 import os
 from pathlib import Path
 
+from ._dlls import load_failure
+
 _REINSTALL = "Reinstall llama-cpp-python."
 
 
@@ -25,7 +27,7 @@ def best_module(folder: Path, cpu_features: list[str]) -> Path:
             try:
                 scores[module] = _score(module)
             except OSError as error:
-                errors.append(str(error))
+                errors.append(load_failure(module, error) if os.name == "nt" else str(error))
     if any(scores.values()):
         return max(scores, key=scores.__getitem__)
     if errors or not scores:

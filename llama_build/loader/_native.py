@@ -8,6 +8,8 @@ import os
 from pathlib import Path
 from typing import Any, Iterator
 
+from ._dlls import load_failure
+
 _POINTER, _SIZE, _TEXT = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p
 _LOG = ctypes.CFUNCTYPE(None, ctypes.c_int, _TEXT, _POINTER)
 _DEVICE_TYPES = {0: "cpu", 1: "gpu", 2: "igpu", 3: "accelerator"}
@@ -41,7 +43,7 @@ class Ggml:
             try:
                 ctypes.CDLL(str(module))
             except OSError as error:
-                return None, str(error)
+                return None, load_failure(module, error)
             path = module.name.encode()
         with self.captured_log() as log:
             registry = self.function("ggml_backend_load", _POINTER, _TEXT)(path)

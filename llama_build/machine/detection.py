@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from llama_build.config.registry import Registry
 from llama_build.machine import reader
@@ -53,6 +54,26 @@ class Detection:
             return self.match.reason
         return f"a GPU was found, but cannot be used: {self.unusable[0].reason}"
 
+    @property
+    def usable_accelerators(self) -> list[str]:
+        """The backends that have a usable GPU here, the best first."""
+        names = [name for name, match in self.matches.items() if match.rank and match.devices]
+        return sorted(names, key=lambda name: -self.matches[name].rank)
+
+    def without_unbuildable(self, has_wheel: Callable[[str], bool]) -> Detection:
+        """Chooses again, without the backends that have no wheel and cannot be built here."""
+        matches = dict(self.matches)
+        for name, match in self.matches.items():
+            if match.rank and match.build_problem and not has_wheel(name):
+                reason = f"no ready wheel was found, and {match.build_problem}"
+                matches[name] = replace(match, rank=0, reason=reason)
+        if (best := _best(matches)) != self.backend and matches[best].devices:
+            self.machine.note(
+                f"{self.backend} would suit better than {best}, but {matches[self.backend].reason}."
+                f" To get it: {self.match.cure}"
+            )
+        return replace(self, backend=best, matches=matches)
+
     def options_for(self, *backends: Backend) -> dict[str, str]:
         """Returns the options that build the least of these backends for the detected devices."""
         return {
@@ -95,10 +116,14 @@ def detect(machine: Replay, registry: Registry) -> Detection:
         thread.join(max(deadline - time.monotonic(), 0))
     no_answer = DeviceMatch("its detection gave no answer", certain=False)
     matches = {backend.name: answers.get(backend.name, no_answer) for backend in registry.backends}
-    best = max(matches, key=lambda name: matches[name].rank)
+    best = _best(matches)
     if platform not in registry.get(best).platforms and best != "cpu":
         machine.note(f"llama-build cannot build {best} for {platform} yet.")
     return Detection(machine, best, matches, _cpu_features(machine))
+
+
+def _best(matches: dict[str, DeviceMatch]) -> str:
+    return max(matches, key=lambda name: matches[name].rank)
 
 
 def _default_match(backend: Backend, platform: str) -> DeviceMatch:

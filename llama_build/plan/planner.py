@@ -178,6 +178,7 @@ def _upstream_defines(
     if _needs_avx2(kind, asked):
         defaults |= available(_AVX2_DEFINES)
     if asked.platform.is_macos:
+        defaults |= available({"GGML_ACCELERATE": kind.has_bindings})
         defaults["CMAKE_OSX_ARCHITECTURES"] = asked.platform.processor
         defaults["CMAKE_OSX_DEPLOYMENT_TARGET"] = _MINIMUM_MACOS
     required = available(

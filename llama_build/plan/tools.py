@@ -8,7 +8,7 @@ from dataclasses import replace
 from llama_build.errors import InputError
 from llama_build.plan import metadata, planner
 from llama_build.plan.model import Plan
-from llama_build.platforms import Platform
+from llama_build.platforms import WINDOWS_AARCH64, Platform
 from llama_build.plugin import Recipe, Setup, SetupContext
 from llama_build.source import programs
 from llama_build.toolchain.programs import OPENSSL
@@ -27,6 +27,7 @@ _DEFINES = {
     "GGML_RPC_RDMA": False,
 }
 _LINUX_OPENSSL = ("libssl.so.3", "libcrypto.so.3")
+_MACOS_OPENSSL = ("libssl.3.dylib", "libcrypto.3.dylib")
 _WINDOWS_OPENSSL = ("libssl-3-x64.dll", "libcrypto-3-x64.dll", "vcruntime140.dll")
 
 
@@ -60,7 +61,10 @@ def _recipe(core: Plan) -> Recipe:
     options = core.source.facts.options
     defines = {name: value for name, value in _DEFINES.items() if name in options}
     recipe = Recipe(defines=defines, job_memory_mb=1500, cpu_minutes=6)
-    if core.toolchain.is_fetched:
+    if core.platform == WINDOWS_AARCH64:  # conda-forge has no OpenSSL for it.
+        return recipe
+    # Homebrew's OpenSSL would need the building Mac's own version of macOS.
+    if core.toolchain.is_fetched or (core.platform.is_macos and core.builder == "local"):
         setup = functools.partial(_bundle_openssl, core.platform)
         return replace(recipe, sdks=(OPENSSL,), setup=setup)
     if core.platform.is_linux and core.builder == "local":
@@ -71,14 +75,15 @@ def _recipe(core: Plan) -> Recipe:
 def _bundle_openssl(platform: Platform, context: SetupContext) -> Setup:
     sdk = context.sdks[OPENSSL.name]
     if not platform.is_windows:
-        libraries = tuple(sdk / "lib" / name for name in _LINUX_OPENSSL)
+        names = _MACOS_OPENSSL if platform.is_macos else _LINUX_OPENSSL
+        libraries = tuple(sdk / "lib" / name for name in names)
         return Setup(bundle=libraries, licenses=(sdk / "licenses/openssl",))
     return Setup(
         # CMake looks for other names of these import libraries when the compiler is not MSVC.
         defines={
-            "OPENSSL_INCLUDE_DIR": str(sdk / "Library/include"),
-            "LIB_EAY": str(sdk / "Library/lib/libcrypto.lib"),
-            "SSL_EAY": str(sdk / "Library/lib/libssl.lib"),
+            "OPENSSL_INCLUDE_DIR": (sdk / "Library/include").as_posix(),
+            "LIB_EAY": (sdk / "Library/lib/libcrypto.lib").as_posix(),
+            "SSL_EAY": (sdk / "Library/lib/libssl.lib").as_posix(),
         },
         bundle=tuple(sdk / "Library/bin" / name for name in _WINDOWS_OPENSSL),
         licenses=(sdk / "licenses/openssl", sdk / "licenses/vc14_runtime"),

@@ -66,6 +66,9 @@ class DeviceMatch:
     fallback: str = field(default="", kw_only=True)
     """With rank 0, another backend that may reach these devices. If that one is chosen, they are
     not reported as unusable."""
+    build_problem: str = field(default="", kw_only=True)
+    """Why the machine cannot compile this backend, though it could run it; `cure` says what to
+    do. Unless a ready wheel fits, the match then counts as one of rank 0."""
     certain: bool = field(default=True, kw_only=True)
     """False if there may be a device that was not seen, so that it is worth a try if asked for."""
 

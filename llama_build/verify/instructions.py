@@ -80,7 +80,7 @@ def _disallowed_arm(sections: Iterable[bytes], flags: str) -> set[str]:
     # Later architectures include what was once an extension.
     match = re.search(r"armv(\d)(?:\.(\d))?", flags)
     version = (int(match[1]), int(match[2] or 0)) if match else (8, 0)
-    allowed = {name for name in _ARM_ENCODINGS if f"+{name}" in flags}
+    allowed = {name for name in _ARM_ENCODINGS if re.search(rf"\+(full)?{name}", flags)}
     for name, since in {"dotprod": (8, 4), "i8mm": (8, 6), "sve": (9, 0)}.items():
         if version >= since:
             allowed.add(name)

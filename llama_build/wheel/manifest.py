@@ -76,6 +76,8 @@ class Manifest:
     no_device_log: str = ""
     compiler: str | None = None
     """The compiler's name and version. CMake adds this."""
+    exceptions: str | None = None
+    """The compiler whose C++ exceptions can leave it, or `none`. CMake adds this on Windows."""
     levels: dict[str, str] | None = None
     """The instruction flags of each CPU module, by its file. CMake adds this to a core."""
     tuned: bool | None = None
@@ -115,6 +117,5 @@ class Manifest:
 
     def as_planned(self) -> Manifest:
         """Returns the manifest without what CMake has added to it."""
-        return replace(
-            self, modules=[], compiler=None, levels=None, tuned=None, programs=None, features=None
-        )
+        added: dict[str, Any] = {f.name: None for f in fields(self) if f.default is None}
+        return replace(self, **added | {"modules": [], "source": self.source})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from llama_build.errors import BuildError
 
-from . import fatbin, limits
+from . import fatbin, limits, windows
 
 # The functions that the runtime and cuBLAS of 12.9 export, and the oldest accepted ones do not.
 # The cuda proof compares the list with those libraries.
@@ -31,6 +31,8 @@ def read_cuda12_architectures(library: Path) -> set[str]:
 
 def imported_symbols(library: Path) -> set[str]:
     """Returns the symbols that a shared library needs from others."""
+    if library.suffix == ".dll":
+        return windows.imported_functions(library)
     from elftools.elf.elffile import ELFFile  # It is slow to import, and every command loads this.
     from elftools.elf.sections import SymbolTableSection
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from llama_build.plugin import DeviceMatch, Machine
 
-from . import hook, limits
+from . import hook, limits, msvc
 from .common import Flavour
 
 _ROW = r"^[^,\n]{2,80}, *(\d+\.\d|\[?N/A]?), *\d+(\.\d+){1,2}(?= *$)"
@@ -55,7 +55,9 @@ def _query_nvidia_smi(machine: Machine) -> tuple[list[_Gpu], int, str]:
 def _driver_cure(machine: Machine) -> str:
     if "container" in machine.setting:
         return "start the container with --gpus all, on a host whose driver is 525 or later"
-    if "wsl" in machine.setting or machine.platform.startswith("windows"):
+    if machine.platform.startswith("windows"):
+        return "install NVIDIA's current driver, then restart"
+    if "wsl" in machine.setting:
         return "install NVIDIA's current driver for Windows; install none inside WSL"
     if "ubuntu" in machine.read("/etc/os-release", r"^ID(_LIKE)?=.*"):
         return "sudo ubuntu-drivers install, then restart"
@@ -89,7 +91,7 @@ def _can_run(numbers: Sequence[int], ptx: bool, built: Sequence[str]) -> bool:
 
 def match_server(flavour: Flavour, machine: Machine) -> DeviceMatch:
     """Says how cuda12 or cuda13 suits a machine."""
-    if not machine.platform.startswith(("linux", "windows")):
+    if not machine.platform.startswith(("linux", "windows-x86_64")):
         return DeviceMatch(f"it is not available for {machine.platform}")
     if board := _jetson_board(machine):
         return DeviceMatch("this is a Jetson, which has CUDA of its own", instead=jetpack(board[1]))
@@ -126,13 +128,17 @@ def match_server(flavour: Flavour, machine: Machine) -> DeviceMatch:
         )
     # Only a driver as new as the toolkit can compile its PTX.
     ptx = driver >= {12: 575, 13: 580}[major]
-    return DeviceMatch(
+    match = DeviceMatch(
         f"driver {driver} and every GPU suit CUDA {major}",
         rank=70 + major,
         devices=devices,
         options={"arch": list(dict.fromkeys(map(_build_target, numbers)))} if numbers else {},
         runs=functools.partial(_can_run, numbers, ptx),
     )
+    is_windows = machine.platform.startswith("windows")
+    if is_windows and (problem := msvc.problem_on(machine, flavour.version)):
+        return replace(match, build_problem=problem, cure=msvc.INSTALL_COMMAND, fallback="vulkan")
+    return match
 
 
 def _jetson_board(machine: Machine) -> tuple[int, int] | None:

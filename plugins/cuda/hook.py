@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +17,33 @@ _KERNEL_LEVELS = (60, 61, 70, 75, 80, 89, 90, 120)
 
 def before_load(manifest: dict[str, Any]) -> str | None:
     """Loads the CUDA runtime, and returns why the module cannot be used, if it cannot."""
-    missing = [name for name in manifest["hook"]["runtime"] if not _preload(name, manifest)]
-    if missing and missing[0] not in manifest["system_libraries"]:
+    is_windows = os.name == "nt"
+    preload = _preload_dll if is_windows else _preload
+    driver_name = "nvcuda.dll" if is_windows else "libcuda.so.1"
+    missing = next((n for n in manifest["hook"]["runtime"] if not preload(n, manifest)), "")
+    if missing and missing not in manifest["system_libraries"]:
         extra = f"llama-cpp-python[{manifest['backend']}]=={manifest['version']}"
-        raise OSError(f'{missing[0]} is missing. Set CUDA_HOME, or run: pip install "{extra}"')
-    cure = manifest["system_libraries"]["libcuda.so.1"]
+        variable = "CUDA_PATH" if is_windows else "CUDA_HOME"
+        raise OSError(f'{missing} is missing. Set {variable}, or run: pip install "{extra}"')
+    cure = manifest["system_libraries"][driver_name]
     try:
-        driver = ctypes.CDLL("libcuda.so.1")
+        driver = ctypes.CDLL(driver_name)
     except OSError:
-        return f"the NVIDIA driver (libcuda.so.1) is missing. {cure}"
+        return f"the NVIDIA driver ({driver_name}) is missing. {cure}"
     if missing:
-        return f"{missing[0]} is missing. {cure}"
+        return f"{missing} is missing. {cure}"
     return _check_driver(driver, manifest, cure)
+
+
+def _in_packages(folders: Iterable[str], name: str) -> list[Path]:
+    """Returns where a file would be in these folders of each site-packages."""
+    sites = [Path(__file__).absolute().parents[1], *filter(Path.is_absolute, map(Path, sys.path))]
+    return [site / folder / name for folder in folders for site in sites]
 
 
 def _preload(name: str, manifest: dict[str, Any]) -> bool:
     """Loads a library: the extra's copy, or else the linker's, or else a toolkit's."""
-    sites = [Path(__file__).absolute().parents[1], *filter(Path.is_absolute, map(Path, sys.path))]
-    packaged = [site / f / name for site in sites for f in manifest["hook"].get("folders", ())]
+    packaged = _in_packages(manifest["hook"].get("folders", ()), name)
     homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
     for candidate in (*packaged, name, *(Path(home, "lib64", name) for home in homes if home)):
         try:
@@ -41,6 +51,29 @@ def _preload(name: str, manifest: dict[str, Any]) -> bool:
         except OSError:
             continue
         return True
+    return False
+
+
+def _preload_dll(name: str, manifest: dict[str, Any]) -> bool:
+    """Loads a DLL by its full path: PyTorch's copy, or else the extra's, or else a toolkit's.
+
+    Windows gives every later importer the first copy that was loaded. PyTorch may need all that
+    its own has, so that comes first.
+    """
+    if ctypes.CDLL("kernel32").GetModuleHandleW(name):
+        return True
+    # Each toolkit's installer sets a variable such as CUDA_PATH_V13_0.
+    homes = [value for key, value in sorted(os.environ.items()) if key.startswith("CUDA_PATH")]
+    homes = [home.strip().strip('"') for home in homes]
+    candidates = _in_packages(["torch/lib", *manifest["hook"]["folders"]], name)
+    candidates += [Path(home, folder, name) for home in homes for folder in ("bin", "bin/x64", "")]
+    for candidate in candidates:
+        if candidate.is_absolute() and candidate.is_file():
+            try:
+                ctypes.CDLL(str(candidate))
+            except OSError as error:
+                raise OSError(error.errno, error.strerror or str(error), str(candidate)) from None
+            return True
     return False
 
 

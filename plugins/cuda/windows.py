@@ -36,3 +36,13 @@ def exported_functions(version: limits.Version, site: Path, root: Path) -> dict[
             names = (symbol.name or b"" for symbol in library.DIRECTORY_ENTRY_EXPORT.symbols)
             functions[name] = [text for text in map(bytes.decode, names) if text.isidentifier()]
     return functions | {DRIVER: toolkit.driver_functions(root)}
+
+
+def imported_functions(dll: Path) -> set[str]:
+    """Returns the functions that a DLL needs from others."""
+    import pefile
+
+    with pefile.PE(str(dll), fast_load=True) as library:
+        library.parse_data_directories([pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_IMPORT"]])
+        entries = getattr(library, "DIRECTORY_ENTRY_IMPORT", ())
+        return {(symbol.name or b"").decode() for entry in entries for symbol in entry.imports}

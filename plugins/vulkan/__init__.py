@@ -90,7 +90,7 @@ def _recipe(request: Request) -> Recipe:
 def _preflight(request: Request) -> str | None:
     if request.toolchain != "system":
         return None
-    cure = "leave --toolchain out, so that the SDK is fetched\nor install the Vulkan SDK and set VULKAN_SDK"
+    cure = "leave --toolchain out\nor install the Vulkan SDK and set VULKAN_SDK"
     roots = [Path(root) for root in (os.environ.get("VULKAN_SDK"), "/usr/local", "/usr") if root]
     headers = [h for root in roots if (h := root / _MAIN_HEADER).is_file()]
     compiler = shutil.which("glslc", path=roots[0] / "bin") or shutil.which("glslc")
@@ -108,7 +108,7 @@ BACKEND = Backend(
     summary="GPUs of any vendor, through Vulkan",
     recipe=_recipe,
     preflight=_preflight,
-    platforms=("linux-x86_64", "linux-aarch64", "windows-x86_64"),
+    platforms=("linux-x86_64", "linux-aarch64", "windows-x86_64", "windows-aarch64"),
     image=Image(
         packages=("libvulkan1", "mesa-vulkan-drivers", "libegl1", "libxext6"),
         env={"NVIDIA_DRIVER_CAPABILITIES": "compute,utility,graphics"},

@@ -17,6 +17,11 @@ _VENDORS = {
     "0x1002": ("AMD", "radeon|amd"),
     "0x10de": ("NVIDIA", "nvidia|nouveau"),
 }
+_DISPLAY_DRIVERS = (
+    r"HKLM\SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
+)
+# Intel's older "HD Graphics" is left out, since much of it has no driver for Vulkan 1.2.
+_WINDOWS_GPU = r"(?<=REG_SZ    )(NVIDIA|AMD|Radeon|Intel.*\b(Arc|Iris|UHD))\b.*|^End of search"
 
 # ggml-vulkan.cpp throws for each of these when the first model is loaded.
 _TOO_LITTLE_SHARED_MEMORY = "has too little shared memory"
@@ -45,8 +50,10 @@ def match(machine: Machine) -> DeviceMatch:
     }
     if api_versions:
         return _match_listed_gpus(machine, api_versions)
-    if from_kernel := _match_kernel_gpus(machine, has_vulkaninfo=bool(summary)):
-        return from_kernel
+    is_windows = machine.platform.startswith("windows")
+    match_unlisted = _match_windows_gpus if is_windows else _match_kernel_gpus
+    if unlisted := match_unlisted(machine, has_vulkaninfo=bool(summary)):
+        return unlisted
     reason = "Vulkan has only a software device" if devices else "no Vulkan device was found"
     return DeviceMatch(reason, certain=False)
 
@@ -95,6 +102,18 @@ def _problem(name: str, api_version: str, limits: dict[str, str]) -> str:
         if re.search(pattern, name):
             return problem
     return ""
+
+
+def _match_windows_gpus(machine: Machine, has_vulkaninfo: bool) -> DeviceMatch | None:
+    """Judges by the display drivers in the registry, since not every one brings vulkaninfo."""
+    query = ("reg", "query", _DISPLAY_DRIVERS, "/s", "/v", "DriverDesc")
+    gpus = machine.run(*query, keep=_WINDOWS_GPU).splitlines()
+    if not (gpus := [line for line in gpus if line != "End of search"]):
+        return None
+    if not has_vulkaninfo and machine.find("$SystemRoot/System32/vulkan-1.dll"):
+        return DeviceMatch("a Vulkan driver for the GPU is installed", rank=_RANK, devices=gpus)
+    cure = "install the current driver from the GPU's maker"
+    return DeviceMatch("no Vulkan driver reaches it", devices=gpus, cure=cure, certain=False)
 
 
 def _match_kernel_gpus(machine: Machine, has_vulkaninfo: bool) -> DeviceMatch | None:

@@ -1,7 +1,7 @@
 # Further machines, written after the tools' documented output. `says` must be in the JSON.
 - name: Driver 610 on Windows, whose version has two parts
   snapshot: {system: Windows, machine: AMD64, commands: {&query "nvidia-smi --query-gpu=name,compute_cap,driver_version --format=csv,noheader": "NVIDIA GeForce RTX 5090, 12.0, 610.47\r\n"}}
-  expect: {backend: cuda13, arch: ["120"], platform: windows-x86_64, says: cannot build}
+  expect: {backend: cuda13, arch: ["120"], platform: windows-x86_64}
 - name: Only the banner of driver 610
   snapshot: {system: Linux, machine: x86_64, commands: {nvidia-smi: "| NVIDIA-SMI 610.43.02   KMD Version: 610.43.02   CUDA UMD Version: 13.3 |\n"}}
   expect: {backend: cuda13, arch: []}

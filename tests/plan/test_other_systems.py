@@ -45,11 +45,29 @@ def test_windows_is_built_by_zig_and_a_mac_wheel_is_checked_by_delocate(plans):
     assert "--exclude libggml" in repairs["metal"]
 
 
-def test_a_release_leaves_a_mac_wheel_to_cibuildwheel_on_a_mac_runner(pinned):
-    Path("llama-build.yaml").write_text("release: {platforms: [linux-x86_64, macos-arm64]}")
+def test_a_release_builds_windows_and_mac_wheels_on_their_own_runners(pinned):
+    Path("llama-build.yaml").write_text(
+        "release: {platforms: [linux-x86_64, macos-arm64, windows-x86_64], "
+        "backends: {cpu: {}, cuda13: {platforms: [windows-x86_64]}}}"
+    )
     with open_session({}, Progress()) as session:
         jobs = plan_jobs(session, config.load(session.settings))
-    assert {(plan.request.platform, plan.builder) for job in jobs for plan in job.plans} == {
-        ("linux-x86_64", "local"),
-        ("macos-arm64", "cibuildwheel"),
+    assert {(plan.label, job.runner) for job in jobs for plan in job.plans} == {
+        ("cpu", "ubuntu-24.04"),
+        ("cpu", "macos-15"),
+        ("metal", "macos-15"),
+        ("cpu", "windows-2025"),
+        ("cuda13", "windows-2025"),
     }
+
+
+@pytest.mark.parametrize("platform", ["macos-arm64", "macos-x86_64"])
+def test_a_macs_core_uses_accelerate(plans, platform):
+    assert plans("cpu", platform=platform)["cpu"].defines["GGML_ACCELERATE"] == "ON"
+
+
+def test_windows_on_arm_gets_one_level_since_ggml_cannot_build_several(plans):
+    core = plans("cpu", platform="windows-aarch64")["cpu"]
+    assert core.tag == "win_arm64"
+    assert "dotprod" in core.defines["GGML_CPU_ARM_ARCH"]
+    assert "GGML_CPU_ALL_VARIANTS" not in core.defines

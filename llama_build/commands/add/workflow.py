@@ -49,10 +49,12 @@ def run(
     if tools:
         chosen_extras = [*chosen_extras, names.TOOLS_EXTRA]
     user_project = project.find(Path.cwd())
-    backends = _backends(session, backend_names)
+    for name in backend_names:
+        session.registry.get(name)
     file = TextFile.read(user_project.file)
     tool = _TOOLS[user_project.tool](user_project, file, Place.of(session))
     try:
+        backends = _backends(session, backend_names, tool.place)
         dependencies = _dependencies(session, tool, backends, chosen_extras)
     except DamagedWheel as error:
         raise InputError(f"a wheel in {tool.place} is damaged: {error}.", "replace it") from None
@@ -78,16 +80,22 @@ def run(
     )
 
 
-def _backends(session: Session, given: Sequence[str]) -> list[Backend]:
+def _backends(session: Session, given: Sequence[str], place: Place) -> list[Backend]:
     """Returns the named backends, which may be for other machines, or else the detected one."""
-    for name in given:
-        session.registry.get(name)
     detected = detect_machine(session)
     if given:
         backends = [detected.resolve(session.registry, name) for name in given]
         return list({backend.name: backend for backend in backends}.values())
     backends = choose_backends(session, detected, (), "add")
-    session.progress.note(f"Choosing {detected.backend}: {detected.reason}.")
+    # Nothing is built here, so the best backend is the best one that has wheels.
+    for backend in map(session.registry.get, detected.usable_accelerators):
+        release = pins.newest_release(place.list_wheels, [backend], tools=False)
+        if release and host.platform() in release.platforms_of(backend):
+            backends = [backend]
+            break
+    chosen = backends[0].name
+    reason = detected.reason if chosen == detected.backend else f"{place} has no {detected.backend}"
+    session.progress.note(f"Choosing {chosen}: {reason}.")
     return backends
 
 

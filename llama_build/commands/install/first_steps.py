@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from llama_build.commands.install.target import Target
-from llama_build.system.shell import quote_path
+from llama_build.system.shell import quote_program
 
 MODEL = "model.gguf"
 
@@ -21,12 +21,12 @@ def chat(target: Target, offloads: bool) -> str:
         "answer = llama.create_chat_completion([question], max_tokens=200); "
         "print(answer['choices'][0]['message']['content'])"
     )
-    return f'{quote_path(target.python)} -c "{code}"'
+    return f'{quote_program(target.python)} -c "{code}"'
 
 
 def server(target: Target, offloads: bool, has_tools: bool) -> str:
     """Returns the command that starts an OpenAI-compatible server."""
     if has_tools:  # By default, it offloads as many layers as fit.
-        return f"{quote_path(target.scripts / 'llama-server')} --model {MODEL}"
+        return f"{quote_program(target.scripts / 'llama-server')} --model {MODEL}"
     flags = f"--model {MODEL} --n_gpu_layers {_layers(offloads)}"
-    return f"{quote_path(target.python)} -m llama_cpp.server {flags}"
+    return f"{quote_program(target.python)} -m llama_cpp.server {flags}"

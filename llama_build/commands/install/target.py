@@ -17,7 +17,9 @@ from llama_build.errors import InputError, PrerequisiteError
 from llama_build.platforms import Platform
 from llama_build.system import host, process
 
-_CURE = "python3 -m venv .venv && llama-build install --python .venv"
+# Windows has no python3, and its own PowerShell has no &&.
+_NEW_ENVIRONMENT = "py -m venv .venv\n" if os.name == "nt" else "python3 -m venv .venv && "
+_CURE = f"{_NEW_ENVIRONMENT}llama-build install --python .venv"
 
 
 @dataclass(frozen=True)

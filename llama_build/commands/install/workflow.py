@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from llama_build.commands.results import InstallResult
 from llama_build.commands.selection import Selection
 from llama_build.plan.model import Plan
 from llama_build.plan.session import Session
+from llama_build.system import shell
 from llama_build.system.progress import redact
 from llama_build.wheel import names
 
@@ -86,7 +86,7 @@ def _warn_if_locked(
         flags = [f"--extra={extra}" for extra in chosen_extras]
         if selection.tools:
             flags.append("--tools")
-        command = shlex.join(["llama-build", "add", *selection.backends, *flags])
+        command = shell.join(["llama-build", "add", *selection.backends, *flags])
         session.progress.warn(
             f"{lock_file} locks this project, so its next sync would undo this install. "
             f"To keep the build, use: {command}"

@@ -158,13 +158,11 @@ class _JobPlanner:
     def _plan(self, backend: Backend, source: str, platform: Platform, target: Target) -> Plan:
         settings = self._session.settings
         toolchain = target.toolchain or settings.toolchain or backend.toolchain
-        # On a Mac it is cibuildwheel that runs delocate, and nothing else reads the binaries.
-        builder = "cibuildwheel" if platform.is_macos else settings.builder
         session = self._session.with_settings(
             source=source,
             platform=platform,
             toolchain=toolchain or choice.default_for_release(platform),
-            builder=target.builder or builder,
+            builder=target.builder or settings.builder,
             build_image=target.build_image or settings.build_image,
         )
         switches = {option.name for option in backend.options if {*option.choices} == {"on", "off"}}

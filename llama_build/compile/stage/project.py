@@ -38,7 +38,7 @@ def _support_files(plan: Plan) -> dict[str, Path]:
             if name not in ("__init__.py", *_LAUNCHER_FILES):
                 files[f"{plan.package}/{name}"] = path
     if plan.kind.has_programs:
-        for name in (*_LAUNCHER_FILES, "_accelerators.py", "_messages.py"):
+        for name in (*_LAUNCHER_FILES, "_accelerators.py", "_dlls.py", "_messages.py"):
             files[f"{plan.package}/{name}"] = _LOADER / name
     if plan.recipe.hook and plan.kind.is_backend:
         files[f"{plan.package}/hook.py"] = plan.recipe.hook

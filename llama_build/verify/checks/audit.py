@@ -14,7 +14,7 @@ from packaging.tags import parse_tag
 
 from llama_build.config import registry
 from llama_build.system.files import sha256
-from llama_build.verify import elf, leaks, pe
+from llama_build.verify import elf, leaks, macho, pe
 from llama_build.verify.context import CheckContext, Failed, NotRun, summarize
 from llama_build.wheel import reader
 from llama_build.wheel.reader import Wheel
@@ -49,12 +49,14 @@ def file_problems(context: CheckContext, root: Path, names: Collection[str]) -> 
         yield from elf.problems(wheel, root, libraries)
     if wheel.platform.is_windows:
         yield from pe.problems(wheel, root, libraries)
+    if wheel.platform.is_macos:
+        yield from macho.problems(wheel, root, libraries)
     yield from leaks.problems(root, names, context.private_paths)
 
 
 def require_readable_platform(wheel: Wheel) -> None:
-    if not wheel.platform.is_linux and not wheel.platform.is_windows:
-        raise NotRun("the contents are sound, but only Linux and Windows binaries are read")
+    if wheel.platform.system not in ("linux", "windows", "macos"):
+        raise NotRun("the contents are sound, but only Linux, Windows and macOS binaries are read")
 
 
 def check_device_code(wheel: Wheel, root: Path, libraries: list[str]) -> str:

@@ -14,7 +14,8 @@ import numpy as np
 from elftools.common.exceptions import ELFError
 from pefile import PEFormatError
 
-from llama_build.verify import elf, instructions, pe, test_model
+from llama_build.platforms import Platform
+from llama_build.verify import elf, instructions, macho, pe, test_model
 from llama_build.verify.checks import inference
 from llama_build.verify.context import CheckContext, Failed, NotRun
 from llama_build.wheel.reader import is_library
@@ -34,6 +35,8 @@ _TENSOR_TYPES = (
 )
 _UNSUPPORTED_BY_QEMU = re.compile(r"avx512|avxvnni|amx")
 _VECTOR_LENGTH = 2048
+# Every Mac has these instructions, so compilers use them unasked.
+_BASELINES = {"macos-arm64": "+dotprod+fp16", "macos-x86_64": "-msse4.2"}
 
 
 def run(context: CheckContext) -> str:
@@ -44,7 +47,10 @@ def run(context: CheckContext) -> str:
     libraries = sorted(path for path in folder.glob("*") if is_library(path.name))
     if missing := levels.keys() - {path.name for path in libraries}:
         raise Failed(f"{min(missing)} is missing")
-    unscanned = {path.name for path in libraries if not _scan(path, levels.get(path.name, ""))}
+    platform = context.wheel.platform
+    unscanned = {
+        path.name for path in libraries if not _scan(path, levels.get(path.name, ""), platform)
+    }
     scan_summary = f"{len(libraries) - len(unscanned)} libraries hold nothing above their level"
     if not context.python:
         raise NotRun(f"{scan_summary}, but none can run here")
@@ -86,17 +92,19 @@ def _run_modules(
     return logit_errors
 
 
-def _scan(path: Path, flags: str) -> bool:
+def _scan(path: Path, flags: str, platform: Platform) -> bool:
     """Fails if a library uses instructions beyond `flags`. Returns whether it could be scanned.
 
     A library that is not a CPU module has no flags, since it runs on every CPU.
     """
-    binary_format = pe if path.suffix == ".dll" else elf
+    binary_format = {"windows": pe, "macos": macho}.get(platform.system, elf)
     try:
         machine, sections = binary_format.executable_sections(path)
-    except (ELFError, PEFormatError):
+    except (ELFError, PEFormatError, macho.NotMachO):
         return False
-    disallowed = instructions.above(machine, sections, flags)
+    disallowed = instructions.above(
+        machine, sections, f"{flags} {_BASELINES.get(platform.name, '')}"
+    )
     if disallowed and "mtmd" in path.name:
         disallowed -= {"LZCNT"}  # Its FLAC decoder asks the CPU before it uses this.
     if disallowed:

@@ -47,7 +47,10 @@ def create(
         names = [str(requirement) for requirement in foreign_requirements(wheels)]
         pypi.install(site, [*TARGET, *names, _NUMPY], "its dependencies for Windows")
     wine = str(program())
-    yield (wine, str(folder / "python.exe")), _ensure_prefix(wine, cache)
+    variables = _ensure_prefix(wine, cache)
+    if any(wheel.is_accelerated for wheel in wheels):
+        del variables["DISPLAY"]  # Wine reaches a GPU's driver only through a display.
+    yield (wine, str(folder / "python.exe")), variables
 
 
 def _lay_out_python(folder: Path, python_prefix: Path) -> Path:

@@ -105,7 +105,12 @@ std::string load(const json & backend) {
         return backend["no_device"];
     }
     for (const auto & library : backend["missing_libraries"].items()) {
-        if (log.has(library.key() + ": cannot open")) {
+#ifdef _WIN32
+        const bool is_missing = !LoadLibraryA(library.key().c_str());  // The log does not say.
+#else
+        const bool is_missing = log.has(library.key() + ": cannot open");
+#endif
+        if (is_missing) {
             return library.value();
         }
     }
