@@ -27,6 +27,8 @@ PROOFS = (
     "jetson",
     "hip",
     "windows",
+    "windows_gpu",
+    "macos",
     "sharing",
     "images",
     "publishing",

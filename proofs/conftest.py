@@ -5,7 +5,13 @@ from pathlib import Path
 
 import pytest
 import smollm
-from support import run
+from support import cli_json, run
+from under_wine import windows, windows_core  # noqa: F401 (these are fixtures)
+
+from llama_build.platforms import LINUX_X86_64, WINDOWS_X86_64
+from llama_build.system.cache import Cache
+from llama_build.system.progress import Progress
+from llama_build.toolchain.zig import Zig
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +32,43 @@ def needs():
         return shutil.which(program) or pytest.fail(f"This proof needs: apt install {package}")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def cache():
+    return Cache(Path(cli_json("cache")["path"]), Progress())
+
+
+@pytest.fixture(scope="session")
+def zig(cache, tmp_path_factory):
+    return Zig(LINUX_X86_64, WINDOWS_X86_64).provide(
+        "", cache, tmp_path_factory.mktemp("zig"), None
+    )
+
+
+@pytest.fixture(scope="session")
+def zig_cc(zig):
+    """Compiles a text into a program or a library, by default in C and for Windows."""
+
+    def compile_text(text, output, *flags, target="x86_64-windows-gnu", suffix=".c"):
+        output = Path(output)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        source = output.with_suffix(suffix)
+        source.write_text(text)
+        command = [zig.env["WHEEL_ZIG"], "cc" if suffix == ".c" else "c++", "-target", target]
+        command += ["-O2", "-g0", "-s", *([] if output.suffix == ".exe" else ["-shared"])]
+        run(*command, source, "-o", output, *flags, env=zig.env)
+        source.unlink()
+        return output
+
+    return compile_text
+
+
+@pytest.fixture(scope="session")
+def lavapipe():
+    drivers = list(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
+    assert drivers, "This proof needs: apt install libvulkan1 mesa-vulkan-drivers"
+    return {"VK_ICD_FILENAMES": drivers[0], "GGML_VK_VISIBLE_DEVICES": 0}
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,7 @@
-from pathlib import Path
-
 import pytest
 from support import Environment, build, checks, stored, version_of
 
 NO_DEVICE = {"VK_ICD_FILENAMES": "/nonexistent.json"}
-
-
-@pytest.fixture(scope="module")
-def lavapipe():
-    drivers = list(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
-    assert drivers, "This proof needs: apt install libvulkan1 mesa-vulkan-drivers"
-    return {"VK_ICD_FILENAMES": drivers[0], "GGML_VK_VISIBLE_DEVICES": 0}
 
 
 @pytest.fixture(scope="module")
@@ -39,3 +30,12 @@ def test_the_extra_replaces_a_stock_build(wheel, stock, lavapipe, continues, tmp
     else:
         [warning] = continues(user, env=NO_DEVICE).splitlines()
         assert "vulkan backend: it found no device" in warning
+
+
+def test_the_module_for_aarch64_is_audited(needs, out):
+    needs("qemu-aarch64-static", "qemu-user-static")
+    wheel = build("vulkan", "--platform", "linux-aarch64", "--out", out)[1]
+    report = stored(wheel)
+    assert wheel.name.endswith("manylinux_2_28_aarch64.whl")
+    assert (report["verdict"], report["checks"]["audit"]["status"]) == ("partial", "passed")
+    assert "libvulkan.so.1 is missing" in report["checks"]["import"]["detail"]

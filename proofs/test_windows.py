@@ -3,32 +3,23 @@
 import json
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 import smollm
 from support import FAKE, ROOT, build, checks, cli_json, member, rewrite, run, stored, swap
+from under_wine import GENERATE
 
-from llama_build.platforms import LINUX_X86_64, WINDOWS_X86_64
+from llama_build.platforms import WINDOWS_X86_64
 from llama_build.plugin import Sdk
-from llama_build.system.cache import Cache
-from llama_build.system.files import read_toml
-from llama_build.system.progress import Progress
-from llama_build.toolchain import conda, zig
+from llama_build.toolchain import conda
 from llama_build.verify.emulator import wine
 from llama_build.wheel import reader as wheels
 
 
 @pytest.fixture(scope="module")
-def cache(needs):
-    needs("wine", "wine wine64")
-    return Cache(Path(cli_json("cache")["path"]), Progress())
-
-
-@pytest.fixture(scope="module")
-def core(cache, out):
-    return build("--platform", "windows-x86_64", "--out", out)[0]
+def core(windows_core):
+    return windows_core
 
 
 def test_it_passes_the_gate_under_wine_and_the_report_says_so(core):
@@ -64,51 +55,39 @@ def test_a_library_that_windows_lacks_fails_the_audit(core, tmp_path):
 
 
 def test_it_generates_from_a_folder_with_other_letters(core, cache, tmp_path):
-    code = (
-        "import sys; from llama_cpp import Llama; llama = Llama(sys.argv[1], verbose=False); "
-        f"print(llama({smollm.PROMPT!r}, max_tokens=6, temperature=0)['choices'][0]['text'])"
-    )
-    with wine.create(tmp_path / "Zoë 目录", [wheels.read(core)], "conda-forge", cache) as (
-        python,
-        env,
-    ):
-        assert (
-            run(*python, "-c", code, smollm.model(), env=env).stdout == f"{smollm.CONTINUATION}\n"
-        )
+    folder = tmp_path / "Zoë 目录"
+    with wine.create(folder, [wheels.read(core)], "conda-forge", cache) as (python, env):
+        shown = run(*python, "-c", GENERATE, smollm.model(), env=env).stdout
+    assert shown == f"{smollm.CONTINUATION}\n"
 
 
-@pytest.fixture(scope="module")
-def windows(cache, tmp_path_factory):
-    """Runs a Windows Python that has llama-build and what its tests need."""
-    folder = tmp_path_factory.mktemp("windows") / "env"
-    site = folder / "Lib/site-packages"
-    wanted = [*read_toml(ROOT / "pyproject.toml")["project"]["dependencies"], "numpy<2", "cmake"]
-    wanted += [
-        "ninja",
-        "pytest",
-        "hypothesis",
-        "jsonschema",
-        "cyclonedx-python-lib[json-validation]",
-    ]
-    with wine.create(folder, [], "conda-forge", cache) as (python, env):
-        uv = (sys.executable, "-m", "uv", "pip", "install", "--system-certs", "--target", site)
-        run(*uv, "--python-version=3.11", "--python-platform=windows", *wanted)
-        run(*uv, "--no-deps", ROOT)
-        tools = zig.Zig(LINUX_X86_64, WINDOWS_X86_64).provide("", cache, folder.parent, None)
-        shim = (Path(__file__).with_name("bcryptprimitives.c"), f"-o{folder}/bcryptprimitives.dll")
-        run(*tools.compiler.c, "-O3", "-g0", "-s", "-shared", *shim, "-ladvapi32", env=tools.env)
-        # A Python that is laid out by a ._pth file ignores PYTHONPATH, which the tests set.
-        with (folder / "python._pth").open("a") as file:
-            file.write("import site\n")
-        (site / "sitecustomize.py").write_text(
-            "import os, sys; sys.path[:0] = filter(None, os.getenv('PYTHONPATH', '').split(';'))"
-        )
+CROWDED = """
+import ctypes, sys, time
+ctypes.WinDLL("kernel32").SetProcessAffinityMask(ctypes.c_void_p(-1), ctypes.c_size_t(1))
+from llama_cpp import Llama
+for threads in (1, 8):
+    llama = Llama(sys.argv[1], n_threads=threads, n_threads_batch=threads, verbose=False)
+    start = time.process_time()
+    llama("Once upon a time", max_tokens=16, temperature=0)
+    print(time.process_time() - start)
+"""
 
-        def call(*arguments, cwd=None, **variables):
-            own = {**env, "LLAMA_BUILD_CACHE": f"Z:{cache.root}", **variables}
-            return run(*python, *arguments, cwd=cwd, env=own).stdout
 
-        yield call, site
+def test_threads_that_outnumber_the_cores_do_not_spin(core, cache, tmp_path):
+    """Spinning costs a time slice at each barrier, which is about a hundred times the work."""
+    with wine.create(tmp_path / "env", [wheels.read(core)], "conda-forge", cache) as (python, env):
+        shown = run("taskset", "-c", 0, *python, "-c", CROWDED, smollm.model(), env=env).stdout
+    one_thread, eight_threads = map(float, shown.split())
+    print(f"CPU seconds: {one_thread} with one thread, {eight_threads} with eight")
+    assert eight_threads < 10 * one_thread
+
+
+def test_the_core_for_arm_is_audited_and_scanned(out):
+    core = build("--platform", "windows-aarch64", "--out", out)[0]
+    outcomes = stored(core)["checks"]
+    assert (core.name.endswith("win_arm64.whl"), outcomes["audit"]["status"]) == (True, "passed")
+    assert "hold nothing above their level" in outcomes["cpu-levels"]["detail"]
+    assert outcomes["inference"]["status"] == "not-run"
 
 
 def test_the_frameworks_fast_tests_pass_under_wine(windows):
@@ -126,7 +105,7 @@ def test_with_windows_as_the_host_a_wheel_is_built_and_loads(windows, cache, tmp
     programs = (gcc / "Library/mingw-w64/bin", site / "bin", site / "cmake/data/bin")
     own = {"WINEPATH": ";".join(f"Z:{p}" for p in programs), "LLAMA_BUILD_CACHE": f"Z:{tmp_path}/c"}
     arguments = ("build", "--toolchain=system", "--no-verify", "--source", FAKE)
-    assert '--find-links "wheels\\unverified"' in call("-m", "llama_build", *arguments, **own)
+    assert "--find-links wheels\\unverified " in call("-m", "llama_build", *arguments, **own)
     [wheel] = Path().glob("wheels/unverified/*win_amd64.whl")
     call("-m", "pip", "install", "--no-deps", "--no-index", "--target=user", wheel)
     shown = call("-m", "llama_cpp.backends", PYTHONPATH="user", **own)

@@ -26,13 +26,14 @@ def detect_machine(session: Session, snapshot_file: Path | None = None) -> Detec
 
 
 def _has_ready_wheel(session: Session, detected: Detection, name: str) -> bool:
-    from llama_build.commands.install.decide import find_ready
+    from llama_build.commands import ready  # Few machines need this, and it is slow to import.
 
     try:
-        decision, _ = find_ready(session, detected, [session.registry.get(name)], Selection([name]))
+        offered = ready.Offered.with_index(session)
     except FetchError:
         return True  # An index that is down must not change the choice. `install` reports it.
-    return decision is not None
+    backend = session.registry.get(name)
+    return bool(ready.find(offered, [backend], detected.matches[name], tools=False))
 
 
 def run(session: Session, snapshot_file: Path | None, save: Path | None) -> DetectResult:

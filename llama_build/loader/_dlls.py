@@ -34,7 +34,8 @@ def _import_table(pe: mmap.mmap) -> list[str]:
                 return int(offset + address - start)
         raise ValueError("the address is in no section")
 
-    entry, names = file_offset(struct.unpack_from("<I", pe, header + 144)[0]), []
+    entry = file_offset(struct.unpack_from("<I", pe, header + 144)[0])
+    names: list[str] = []
     while True:
         (address,) = struct.unpack_from("<I", pe, entry + 12)
         if not address:

@@ -117,5 +117,13 @@ class Manifest:
 
     def as_planned(self) -> Manifest:
         """Returns the manifest without what CMake has added to it."""
-        added: dict[str, Any] = {f.name: None for f in fields(self) if f.default is None}
-        return replace(self, **added | {"modules": [], "source": self.source})
+        return replace(
+            self,
+            modules=[],
+            compiler=None,
+            exceptions=None,
+            levels=None,
+            tuned=None,
+            programs=None,
+            features=None,
+        )

@@ -178,3 +178,20 @@
 - name: The same after its update
   snapshot: {system: Darwin, machine: arm64, commands: {sw_vers -productVersion: "13.3\n"}}
   expect: {backend: metal}
+- name: A Radeon on Windows, whose driver brought no vulkaninfo
+  snapshot:
+    system: Windows
+    machine: AMD64
+    files: {$SystemRoot/System32/vulkan-1.dll: ""}
+    commands:
+      &drivers 'reg query HKLM\SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318} /s /v DriverDesc': "    DriverDesc    REG_SZ    AMD Radeon RX 7800 XT\r\n"
+  expect: {backend: vulkan, says: RX 7800 XT}
+- name: An Arc on Windows, with no Vulkan loader
+  snapshot: {system: Windows, machine: AMD64, commands: {*drivers : "    DriverDesc    REG_SZ    Intel(R) Arc(TM) A770 Graphics\r\n"}}
+  expect: {backend: cpu, unusable: true, says: current driver}
+- name: A virtual machine with Windows
+  snapshot: {system: Windows, machine: AMD64, commands: {*drivers : "    DriverDesc    REG_SZ    Microsoft Hyper-V Video\r\nEnd of search: 1 match(es) found."}}
+  expect: {backend: cpu}
+- name: An NVIDIA GPU on Windows for Arm, where we have no CUDA
+  snapshot: {system: Windows, machine: ARM64, commands: {*query : "NVIDIA N1X, 12.1, 610.47"}}
+  expect: {backend: cpu, platform: windows-aarch64}

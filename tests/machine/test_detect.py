@@ -40,6 +40,21 @@ def test_each_recorded_machine_gets_its_backend(case, capsys):
     assert "plugin" not in text
 
 
+@pytest.mark.parametrize(
+    ("has_wheel", "has_vulkan", "backend"),
+    [(True, True, "cuda13"), (False, True, "vulkan"), (False, False, "cpu")],
+)
+def test_windows_without_msvc_gets_cuda_only_from_a_ready_wheel(has_wheel, has_vulkan, backend):
+    commands = dict(cases("more-machines")[0]["snapshot"]["commands"])
+    if has_vulkan:
+        commands["vulkaninfo --summary"] = "deviceType = X_GPU\ndeviceName = RTX 5090"
+    detected = detect(Replay(Snapshot("Windows", "AMD64", {}, commands)), REGISTRY)
+    chosen = detected.without_unbuildable(lambda name: has_wheel)
+    assert chosen.backend == backend
+    assert ["winget" in match.cure for match in chosen.unusable] == [True] * (backend == "cpu")
+    assert any("winget" in note for note in chosen.notes) == (backend == "vulkan")
+
+
 @pytest.mark.parametrize("name", ["machine.yaml", "machine.json"])
 @pytest.mark.unix
 @pytest.mark.slow

@@ -58,6 +58,23 @@ def test_the_defaults_have_machine_code_for_every_common_card(plans, name):
     assert plan.tag == "manylinux_2_28_x86_64"
 
 
+@pytest.mark.parametrize("name", ["cuda13", "cuda12"])
+def test_for_windows_clang_is_fetched_only_on_linux(plans, monkeypatch, name):
+    def sdk_names(host):
+        monkeypatch.setattr("llama_build.system.host.current", lambda: Host(platform=host))
+        plan = plans(name, platform="windows-x86_64")[name]
+        assert list(plan.manifest.system_libraries) == ["nvcuda.dll"]
+        assert f"cublas64_{name[-2:]}.dll" in plan.manifest.runtime_libraries
+        return {sdk.name for sdk in plan.recipe.sdks}
+
+    assert sdk_names("linux-x86_64") - sdk_names("windows-x86_64") == {"cuda-clang"}
+
+
+def test_an_option_that_windows_lacks_is_refused(plans):
+    with pytest.raises(LlamaBuildError, match="no option nccl for Windows"):
+        plans("cuda13", platform="windows-x86_64", options={"nccl": "on"})
+
+
 def test_the_family_suffix_is_taken_from_cuda_12_9(plans):
     plan = plans("cuda12", options={"arch": "120f-real,100f"})["cuda12"]
     assert plan.defines["CMAKE_CUDA_ARCHITECTURES"] == "100f;120f-real"

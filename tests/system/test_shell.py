@@ -1,4 +1,5 @@
 import shlex
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -28,3 +29,17 @@ def test_cmd_keeps_its_quotes_out_of_the_value_and_powershell_doubles_them():
     assert shell.assignment("X", "'-DA=$b c'", "powershell") == "$env:X = '''-DA=$b c'''"
     with pytest.raises(InputError, match="no safe way"):
         shell.assignment("X", "%PATH%", "cmd")
+
+
+@pytest.mark.parametrize(
+    ("kind", "line", "program"),
+    [
+        ("sh", "-o 'arch=86;89' -DX=1.0 'Zoë'\"'\"'s'", "'my env/python'"),
+        ("cmd", '-o "arch=86;89" "-DX=1.0" "Zoë\'s"', '"my env/python"'),
+        ("powershell", "-o 'arch=86;89' '-DX=1.0' 'Zoë''s'", "& 'my env/python'"),
+    ],
+)
+def test_commands_are_written_for_the_shell_in_use(monkeypatch, kind, line, program):
+    monkeypatch.setattr(shell, "current", lambda: kind)
+    assert shell.join(["-o", "arch=86;89", "-DX=1.0", "Zoë's"]) == line
+    assert shell.quote_program(Path.cwd() / "my env/python").replace("\\", "/") == program

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from llama_build.commands import extras
-from llama_build.commands.install import ready, reusable
-from llama_build.commands.install.ready import Offered
+from llama_build.commands import extras, ready
+from llama_build.commands.install import reusable
 from llama_build.commands.install.reusable import WheelQuery
+from llama_build.commands.ready import Offered
 from llama_build.commands.results import InstallStep
 from llama_build.commands.selection import Selection
 from llama_build.errors import FetchError
@@ -75,15 +75,12 @@ def find_ready(
     # With settings of the user's own, only a plan can tell whether a wheel has them.
     takes_any_build = not (selection.options or selection.defines or session.has_chosen_source)
     offered, wheels = Offered(session), []
-    if session.settings.index:
-        from llama_build.commands.remote_index import RemoteIndex
-
-        try:
-            offered = Offered(session, RemoteIndex.at(session.settings.index, session.cache))
-        except FetchError as error:
-            if not (takes_any_build and ready.find(offered, backends, device, selection.tools)):
-                raise
-            session.progress.warn(f"{error} The wheels in {session.settings.out} are used.")
+    try:
+        offered = Offered.with_index(session)
+    except FetchError as error:
+        if not (takes_any_build and ready.find(offered, backends, device, selection.tools)):
+            raise
+        session.progress.warn(f"{error} The wheels in {session.settings.out} are used.")
     if takes_any_build:
         wheels = ready.find(offered, backends, device, selection.tools)
     url = offered.index.url if offered.index else ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from packaging.tags import sys_tags
 from packaging.version import Version
 
-from llama_build.commands.install.ready import Offered, runs_here
+from llama_build.commands.ready import Offered, runs_here
 from llama_build.plan.model import Plan
 from llama_build.platforms import Platform
 from llama_build.plugin import DeviceMatch

@@ -102,9 +102,8 @@ def _scan(path: Path, flags: str, platform: Platform) -> bool:
         machine, sections = binary_format.executable_sections(path)
     except (ELFError, PEFormatError, macho.NotMachO):
         return False
-    disallowed = instructions.above(
-        machine, sections, f"{flags} {_BASELINES.get(platform.name, '')}"
-    )
+    baseline = _BASELINES.get(platform.name, "")
+    disallowed = instructions.above(machine, sections, f"{flags} {baseline}")
     if disallowed and "mtmd" in path.name:
         disallowed -= {"LZCNT"}  # Its FLAC decoder asks the CPU before it uses this.
     if disallowed:

@@ -26,6 +26,12 @@ class Offered:
     index: RemoteIndex | None = None
     _by_project: dict[str, list[Candidate]] = field(default_factory=dict)
 
+    @classmethod
+    def with_index(cls, session: Session) -> Offered:
+        """Includes the index that the settings name, if any. Raises if that cannot be read."""
+        url = session.settings.index
+        return cls(session, RemoteIndex.at(url, session.cache) if url else None)
+
     def of(self, project: str) -> list[Candidate]:
         """Returns the wheels of one project, those of the folder first."""
         project = names.normalize(project)
