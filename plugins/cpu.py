@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from llama_build.errors import InputError
 from llama_build.plugin import (
+    PLATFORMS,
     Backend,
     DeviceMatch,
     FlagHistory,
@@ -152,6 +153,7 @@ BACKENDS = [
         ),
         signatures=_KNOWN_FAILURES,
         layout="core",
+        platforms=PLATFORMS,
         proof={
             "linux-x86_64": "ran on hardware",
             "linux-aarch64": "ran in an emulator (qemu)",
@@ -165,6 +167,7 @@ BACKENDS = [
         detect=lambda _: DeviceMatch("`install` builds it in the place of cpu", certain=False),
         spelling=FlagHistory(read=_parse_native_flags),
         layout="core",
+        platforms=PLATFORMS,
         portable=False,
         proof={"linux-x86_64": "ran on hardware"},
     ),

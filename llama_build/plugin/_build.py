@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from llama_build.errors import InputError
-from llama_build.platforms import SUPPORTED
+from llama_build.platforms import SUPPORTED, WINDOWS_AARCH64
 from llama_build.plugin._diagnostics import DeviceMatch, FlagHistory, KnownFailure, Machine
 
 PLATFORMS = tuple(platform.name for platform in SUPPORTED)
+# A plugin that was written before a platform was added does not claim it.
+_DEFAULT_PLATFORMS = tuple(name for name in PLATFORMS if name != WINDOWS_AARCH64.name)
 
 Defines = Mapping[str, str | bool]
 
@@ -225,8 +227,8 @@ class Backend:
     """Returns how to build it. It must only decide, so that any machine can plan for any other."""
     aliases: tuple[str, ...] = ()
     """Other names for it."""
-    platforms: tuple[str, ...] = PLATFORMS
-    """The platforms that it can be built for; by default all."""
+    platforms: tuple[str, ...] = _DEFAULT_PLATFORMS
+    """The platforms that it can be built for; by default all but `windows-aarch64`."""
     options: tuple[Option, ...] = ()
     """What users can set with `-o`."""
     layout: Literal["core", "module", "bundled"] = "module"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -92,7 +93,8 @@ def problems(wheel: Wheel, root: Path, libraries: list[str]) -> Iterator[str]:
 
 def _promised_system(wheel: Wheel) -> Version:
     """Returns the oldest macOS that the wheel claims. From 11, a tag has only the major version."""
-    major, minor = min(tuple(map(int, tag.platform.split("_")[1:3])) for tag in wheel.tags)
+    versions = re.findall(r"macosx_(\d+)_(\d+)", wheel.platform_tag)
+    major, minor = min(((int(major), int(minor)) for major, minor in versions), default=(0, 0))
     stated = wheel.manifest.defines.get("CMAKE_OSX_DEPLOYMENT_TARGET", "").split(".")
     if stated[0] == str(major) and len(stated) > 1 and stated[1].isdecimal():
         minor = int(stated[1])

@@ -11,6 +11,7 @@ from support import cli, cli_json, run, script
 
 from llama_build.config import registry
 from llama_build.errors import PrerequisiteError
+from llama_build.platforms import Platform
 from llama_build.plugin import Host
 from llama_build.system.files import read_toml
 
@@ -26,7 +27,7 @@ def test_every_backend_plans_for_each_platform_with_one_accelerator_on(plans, na
     plan = plans(name, platform=platform)[name]
     switched = [switch for switch in plan.source.variables.switches if plan.defines[switch] == "ON"]
     assert len(switched) == plan.kind.is_backend
-    assert plan.tag.endswith(platform.partition("-")[2].replace("x86_64", "64"))
+    assert Platform.from_tag(plan.tag).name == platform
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_a_missing_system_sdk_names_the_command_that_fetches_it(pinned):
     Path("sdk/include/vulkan/vulkan_core.h").write_text("#define VK_HEADER_VERSION 239\n")
     shown = cli("build", "vulkan", "--toolchain=system", env={"VULKAN_SDK": "sdk"}, status=3).stderr
     assert "too old" in shown
-    assert "--toolchain llvm" in shown
+    assert "leave --toolchain out" in shown
 
 
 @pytest.mark.unix

@@ -178,7 +178,7 @@ FAILURES = (
         "went into another environment.",
         fix="Install it into that Python: llama-build install --python PATH",
         # These lines mean that an install did run, and failed for a reason that is not known.
-        unless=(r"Failed (?:building wheel for|to build) \W?llama.cpp",),
+        unless=(r"Failed building wheel for \W?llama.cpp", r"Failed to build \W?llama.cpp"),
         examples=("ModuleNotFoundError: No module named 'llama_cpp'",),
     ),
 )

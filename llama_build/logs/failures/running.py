@@ -79,7 +79,7 @@ FAILURES = (
         fix="Pass n_gpu_layers=-1. To see whether the build can use your GPU: llama-build doctor",
         unless=(
             r"assigned to device (?!CPU)\w",
-            r": dev = (?!CPU)\w",
+            r"layer \d+: dev = (?!CPU)\w",
             r"offloaded [1-9]\d*/\d+ layers to GPU",
             r"offloading (?:[1-9]\d* repeating layers|output layer) to GPU",
         ),
