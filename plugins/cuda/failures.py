@@ -43,7 +43,8 @@ _BUILDING = (
         (
             r"CUDA(?:_COMPILER could be| Toolkit not) found",
             r"Could not find \W?nvcc\W?(?: executable|, please set)",
-            r"\(message\): (?:cuBLAS|CUDA) not found",
+            r"\(message\): cuBLAS not found",
+            r"\(message\): CUDA not found",
         ),
         cause="nvcc is not on PATH: the CUDA toolkit is missing, or was not found.",
         fix=f"{_TOOLKIT_CURE} With pip, put the toolkit's bin folder on PATH, or set CUDACXX.",
@@ -51,6 +52,7 @@ _BUILDING = (
             "CUDA Toolkit not found",
             "-- Could not find nvcc, please set CUDAToolkit_ROOT.",
             "CMake Warning at CMakeLists.txt:305 (message):\n  cuBLAS not found",
+            "CMake Warning at CMakeLists.txt:441 (message):\n  CUDA not found",
         ),
     ),
     KnownFailure(
