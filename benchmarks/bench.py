@@ -80,7 +80,7 @@ def main() -> None:
         print(f"Measuring: {name}", flush=True)
         results[name] = {"machine": _machine(), **sections[name](_WORK_FOLDER)}
         _RESULTS.write_text(json.dumps({"format": _FORMAT, "sections": results}, indent=1) + "\n")
-    if missing := [name for name in names if name not in (*results, *page.OPTIONAL_SECTIONS)]:
+    if missing := [name for name in names if name not in results]:
         raise SystemExit(f"The page also needs: nox -s bench -- --only {' '.join(missing)}")
     print(f"Wrote {page.write(results)}")
 

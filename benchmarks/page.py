@@ -9,8 +9,6 @@ from typing import Any
 import jinja2
 
 _DOCS = Path(__file__).parents[1] / "docs/reference"
-OPTIONAL_SECTIONS = ("programs",)
-"""The page can be written without these, and then says that they have not been measured."""
 _CUDA_ARCHITECTURES = 8 + 10  # These are the defaults of cuda13 and of cuda12.
 _MET_COLOUR, _MISSED_COLOUR = "#2a78b5", "#d9822b"
 
@@ -70,9 +68,8 @@ def costs(results: dict[str, Any]) -> list[Cost]:
     rows.append(
         Cost("CUDA files", cuda["ours"], cuda["stock"], "s", cuda["ratio"], 0.75, cuda["same"])
     )
-    if "programs" in results:
-        ours, stock = results["programs"]["ours"], results["programs"]["stock"]
-        rows.append(Cost("Cold build of the programs", ours, stock, "s of CPU", ours / stock, 0.6))
+    ours, stock = results["programs"]["ours"], results["programs"]["stock"]
+    rows.append(Cost("Cold build of the programs", ours, stock, "s of CPU", ours / stock, 0.6))
     for name, key, target in (("Portable wheel", "wheel", 0.33), ("Installed", "installed", 0.35)):
         ours, stock = sizes["ours"][key] / 1e6, sizes["stock"][key] / 1e6
         rows.append(Cost(name, ours, stock, "MB", ours / stock, target))

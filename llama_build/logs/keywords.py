@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 
 _DIGITS = b"0123456789"
 _SLASH_TO_SPACE = bytes.maketrans(b"/", b" ")
-_GAP = " "  # Stands for any part of a pattern that is not fixed text.
+_GAP = "\0"  # Stands for any part of a pattern that is not fixed text.
+# What can lie between two words of a message: spaces, or line breaks and those lines' prefixes.
+_BETWEEN_WORDS = r"(?:[^\S\n]+|(?:[^\S\n]*\n[^\n]{0,400}?){1,3})"
 
 _TOKEN = re.compile(
     r"""(?: \\(?P<escaped>[^A-Za-z0-9])
@@ -47,7 +49,8 @@ class KeywordFilter:
                 self._missing[pattern] = missing
                 continue
             self._missing.pop(pattern, None)
-            if all(word in block for word in keywords if not word.isalpha()):
+            has_words = all(word in block for word in keywords if not word.isalpha())
+            if has_words and _longest_phrase(pattern).search(block):
                 patterns.append(pattern)
         return patterns
 
@@ -60,10 +63,23 @@ def _simplified(text: str) -> bytes:
 @functools.cache
 def _keywords(pattern: str) -> list[str]:
     """Returns pieces of words that every match of a regular expression holds, longest first."""
+    words = " ".join(_phrases(pattern)).replace("/", " ").split()
+    return sorted(words, key=len, reverse=True)
+
+
+@functools.cache
+def _longest_phrase(pattern: str) -> re.Pattern[str]:
+    """Returns a search for a pattern's longest fixed text, in a log that still has its prefixes."""
+    words = max(_phrases(pattern), key=len).split()
+    return re.compile(_BETWEEN_WORDS.join(map(re.escape, words)))
+
+
+def _phrases(pattern: str) -> list[str]:
+    """Returns the stretches of fixed text that every match of a regular expression holds."""
     if _GLOBAL_FLAGS.match(pattern):
-        return []
+        return [""]
     text, _ = _fixed_text(_TOKEN.finditer(pattern))
-    return sorted(text.replace("/", _GAP).split(), key=len, reverse=True)
+    return text.split(_GAP)
 
 
 def _fixed_text(tokens: Iterator[re.Match[str]]) -> tuple[str, bool]:
