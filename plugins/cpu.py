@@ -158,6 +158,7 @@ BACKENDS = [
             "linux-x86_64": "ran on hardware",
             "linux-aarch64": "ran in an emulator (qemu)",
             "windows-x86_64": "ran in an emulator (Wine)",
+            "windows-aarch64": "compiled and audited",
         },
     ),
     Backend(

@@ -52,13 +52,16 @@ class Lines(Progress):
     @contextmanager
     def step(self, title: str, unit: str = "files") -> Iterator[Advance]:
         start = last = time.monotonic()
+        counting_since: float | None = None  # What came before, such as configuring, sets no pace.
 
         def advance(done: int, total: int) -> None:
-            nonlocal last
+            nonlocal last, counting_since
             now = time.monotonic()
+            if counting_since is None:
+                counting_since = last = now
             if done and now - last >= 15:
                 last = now
-                remaining = duration((now - start) * (total - done) / done)
+                remaining = duration((now - counting_since) * (total - done) / done)
                 self.note(f"  {done}/{total} {unit}, about {remaining} left")
 
         opening, closing = _group(title)

@@ -136,11 +136,11 @@ BACKENDS = [
     _backend(
         _flavour(toolkit.CUDA_13_0, f"{_COMMON_ARCHITECTURES},121-real", "580"),
         ("cuda", "cublas"),
-        {"linux-x86_64": "compiled and audited"},
+        dict.fromkeys(("linux-x86_64", _WINDOWS), "compiled and audited"),
     ),
     _backend(
         _flavour(toolkit.CUDA_12_9, f"60-real,61-real,70-real,{_COMMON_ARCHITECTURES}", "525"),
         (),
-        {"linux-x86_64": "sample files compiled"},
+        dict.fromkeys(("linux-x86_64", _WINDOWS), "sample files compiled"),
     ),
 ]

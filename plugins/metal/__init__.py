@@ -42,7 +42,7 @@ def _recipe(request: Request) -> Recipe:
         },
         module="ggml-metal",
         definition="GGML_USE_METAL",
-        symbol="ggml_backend_metal_init",
+        symbol="ggml_backend_metal_reg" if source.modular else "ggml_backend_metal_init",
         cpu_minutes=1,
         hook=Path(__file__).with_name("hook.py"),
         hook_data={"macos": target},

@@ -124,5 +124,9 @@ BACKEND = Backend(
         implied={r"(?i)llama.cpp.python\S*[/+-]vulkan|vulkan\.Dockerfile": {"GGML_VULKAN": "ON"}},
     ),
     signatures=failures.KNOWN_FAILURES,
-    proof={"linux-x86_64": "ran in an emulator (lavapipe)"},
+    proof={
+        "linux-x86_64": "ran in an emulator (lavapipe)",
+        "linux-aarch64": "compiled and audited",
+        "windows-x86_64": "ran in an emulator (Wine and lavapipe)",
+    },
 )

@@ -74,7 +74,7 @@ def test_a_commands_name_gives_its_section(command):
 
 
 def test_the_topics_are_listed_and_a_wrong_one_gets_the_nearest():
-    assert cli_json("help")["topics"]["windows"] == "Build for Windows"
+    assert cli_json("help")["topics"]["windows"] == "Use llama-build on Windows"
     with pytest.raises(InputError, match="unknown topic") as caught:
         manual.read("tutorail")
     assert "did you mean tutorial?" in caught.value.cure
