@@ -11,6 +11,7 @@
 #   WHEEL_UNTUNED     core: leave support/tuning.cmake out
 #   WHEEL_PROGRAMS    tools: the commands to ship, with their WHEEL_PROGRAM_TARGETS
 #   WHEEL_CORE        tools: a folder with the core's libraries, if one is at hand
+#   WHEEL_OBJECTS     backend: a folder with the module's objects, if other machines compiled them
 #   WHEEL_FILES       libraries to copy in from an SDK, with their WHEEL_LICENSES
 cmake_minimum_required(VERSION 3.21...3.31)
 project(llama_cpp_wheel LANGUAGES C CXX)
@@ -43,6 +44,7 @@ if(NOT MSVC AND NOT (CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VER
 endif()
 
 add_subdirectory("${upstream}" llama.cpp EXCLUDE_FROM_ALL)
+include(support/plugin.cmake OPTIONAL)
 
 set(libraries "")
 set(modules "")
@@ -140,6 +142,13 @@ elseif(WIN32)
   include(support/windows.cmake)
 endif()
 
+if(WHEEL_OBJECTS)
+  file(GLOB objects RELATIVE "${WHEEL_OBJECTS}" "${WHEEL_OBJECTS}/*")
+  list(TRANSFORM objects PREPEND "${WHEEL_OBJECTS}/")
+  set_target_properties(${WHEEL_MODULE} PROPERTIES SOURCES "${objects}" LINKER_LANGUAGE CXX)
+endif()
+
+add_custom_target(configure-only) # A job that compiles a part of a module names its objects itself.
 add_custom_target(wheel ALL)
 add_dependencies(wheel ${shipped})
 foreach(target IN LISTS shipped)

@@ -24,6 +24,7 @@ PROOFS = (
     "blas",
     "aarch64",
     "cuda",
+    "cuda_for_model",
     "jetson",
     "hip",
     "windows",

@@ -32,6 +32,7 @@ from llama_build.commands.results import (
     InstallResult,
     InstallStep,
     MatrixJob,
+    MatrixPart,
     MatrixResult,
     PlannedSource,
     PlannedWheel,
@@ -77,6 +78,7 @@ __all__ = [
     "InstallStep",
     "LogFinding",
     "MatrixJob",
+    "MatrixPart",
     "MatrixResult",
     "Pin",
     "PlannedSource",
@@ -160,8 +162,8 @@ def _optional_path(given: str | Path | None) -> Path | None:
     return _path(given) if given else None
 
 
-def _wheel_paths(given: Sequence[str | Path]) -> list[Path]:
-    """Returns absolute paths. A link is kept, since a wheel is known by the name that it has."""
+def _named_paths(given: Sequence[str | Path]) -> list[Path]:
+    """Returns absolute paths. A link is kept, since a file is known by the name that it has."""
     return [Path(wheel).expanduser().absolute() for wheel in given]
 
 
@@ -194,6 +196,7 @@ def install(
     options: Mapping[str, str] | None = None,
     defines: Mapping[str, str | bool] | None = None,
     cmake_args: str | None = None,
+    for_models: Sequence[str | Path] = (),
     dry_run: bool = False,
     **settings: Unpack[Settings],
 ) -> InstallResult:
@@ -209,7 +212,7 @@ def install(
         selection = _select(session, backends, options, defines, cmake_args)
         return workflow.run(
             session,
-            replace(selection, tools=tools),
+            replace(selection, tools=tools, models=_named_paths(for_models)),
             environment,
             chosen_extras=extras,
             installer=installer or "",
@@ -345,6 +348,7 @@ def build(
     options: Mapping[str, str] | None = None,
     defines: Mapping[str, str | bool] | None = None,
     cmake_args: str | None = None,
+    for_models: Sequence[str | Path] = (),
     snapshot: str | Path | None = None,
     tools: bool = False,
     tools_only: bool = False,
@@ -357,6 +361,7 @@ def build(
 ) -> BuildResult:
     """Builds and verifies wheels; `cpu` by default. An accelerator brings its core."""
     from llama_build.commands import dry_run as planning
+    from llama_build.commands import for_model
     from llama_build.commands.build import Build
     from llama_build.commands.detect import select_for_snapshot
     from llama_build.verify.gate import GateOptions
@@ -376,8 +381,10 @@ def build(
             platform = settings.get("platform")
             session, selection = select_for_snapshot(session, selection, _path(snapshot), platform)
         names = selection.backends or ["cpu"]
+        chosen = list(map(session.registry.get, names))
+        restrictions = for_model.options(session, chosen, _named_paths(for_models))
         plans = session.plans_with_companions(
-            names, selection.options, selection.defines, tools=tools or tools_only
+            names, restrictions | selection.options, selection.defines, tools=tools or tools_only
         )
         if dry_run:
             return planning.run(session, plans, verify=verify, tools_only=tools_only)
@@ -401,7 +408,7 @@ def verify(
 
     gate_options = GateOptions(only=tuple(only), model=_optional_path(model), full=full)
     with _open(settings) as session:
-        return run(session, _wheel_paths(wheels), gate_options)
+        return run(session, _named_paths(wheels), gate_options)
 
 
 def bench(
@@ -454,7 +461,7 @@ def publish(
 
     if not wheels:
         raise InputError("there is no wheel to upload.", "give wheels, or folders of wheels")
-    places = _wheel_paths(wheels)
+    places = _named_paths(wheels)
     with _open(settings, uses_cache=False) as session:
         return run(session.progress, places, to or "", check_url or "", dry_run=dry_run)
 
@@ -480,7 +487,7 @@ def release(
         raise InputError(problem, "leave out the other flags")
     with _open(settings, out) as session:
         plan = plan_release(session, repository or "")
-        jobs = {planned.name: planned for planned in plan.jobs}
+        jobs = plan.jobs_by_name
         if job and job not in jobs:
             raise InputError.unknown("job", job, jobs)
         if dry_run:
@@ -525,7 +532,7 @@ def index(
     if not wheels:
         raise InputError("there is no wheel to add.", "give wheels, or folders of wheels")
     with _open(settings) as session:
-        return run(session, _wheel_paths(wheels), out, url or "", files, files_url or "")
+        return run(session, _named_paths(wheels), out, url or "", files, files_url or "")
 
 
 def image(

@@ -38,7 +38,14 @@ BACKENDS = [
         no_device="Plug the toy in.",
         optional_runtime=True,
     ),
-    Backend(name="spare", summary="Another", recipe=lambda _: _module("spare"), load_order=5),
+    Backend(
+        name="spare",
+        summary="Another",
+        recipe=lambda request: _module("spare", restriction=request.options["only"]),
+        options=(Option("only", ""),),
+        model_options=lambda models: {"only": ",".join(sorted(models.weight_types - {"F32"}))},
+        load_order=5,
+    ),
     Backend(
         name="toy-plus",
         summary="The toy, with a hook",

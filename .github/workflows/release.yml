@@ -95,7 +95,8 @@ jobs:
       - *install
       - if: runner.arch == 'X64' && matrix.platform == 'linux-aarch64'
         run: &qemu sudo apt-get update && sudo apt-get install -y qemu-user-static
-      - id: cache
+      - &restore
+        id: cache
         uses: actions/cache/restore@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
         with:
           path: ~/llama-build-cache
@@ -108,13 +109,22 @@ jobs:
         with:
           name: wheels-${{ matrix.core }}
           path: ${{ fromJSON(needs.plan.outputs.matrix).folder }}
-      - env:
+      - if: matrix.parts
+        uses: actions/download-artifact@d3f86a106a0bac45b974a628896c90dbdf5c8093 # v4.3.0
+        with:
+          pattern: parts-${{ matrix.job }}-part*
+          merge-multiple: true
+          path: ${{ fromJSON(needs.plan.outputs.matrix).folder }}/parts
+      - &job
+        env:
           JOB: ${{ matrix.job }}
         # GitHub ends the job after 360 minutes. This leaves time to save what was compiled.
         timeout-minutes: 330
         run: exec llama-build release --job "$JOB"
-      - run: llama-build cache prune --days 1
-      - if: ${{ always() && steps.cache.outcome == 'success' }}
+      - &prune
+        run: llama-build cache prune --days 1
+      - &save
+        if: ${{ always() && steps.cache.outcome == 'success' }}
         uses: actions/cache/save@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
         with:
           path: ~/llama-build-cache
@@ -125,8 +135,33 @@ jobs:
           path: ${{ matrix.files }}
           overwrite: true
 
+  # These share the compile of a large module. Its job among the backends then only links it.
+  parts:
+    needs: plan
+    if: fromJSON(needs.plan.outputs.matrix).parts[0]
+    name: ${{ matrix.job }}
+    runs-on: ${{ matrix.runner }}
+    permissions: *read
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.plan.outputs.matrix).parts }}
+    steps:
+      - *checkout
+      - *python
+      - *install
+      - *restore
+      - *job
+      - *prune
+      - *save
+      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: parts-${{ matrix.job }}
+          path: ${{ matrix.file }}
+          overwrite: true
+
   backends:
-    needs: [plan, cores]
+    needs: [plan, cores, parts]
     if: ${{ !cancelled() && needs.plan.result == 'success' && fromJSON(needs.plan.outputs.matrix).backends[0] }}
     name: ${{ matrix.job }}
     runs-on: ${{ matrix.runner }}
@@ -169,7 +204,7 @@ jobs:
         with: *upload
 
   publish:
-    needs: [plan, cores, backends, devices]
+    needs: [plan, cores, parts, backends, devices]
     # A job that times out ends as `cancelled`, though the run itself was not.
     if: >-
       !cancelled() && needs.plan.result == 'success' && (inputs.allow-partial

@@ -179,6 +179,11 @@ def add_cmake_args(parser: Parser) -> None:
     parser.add_value("--cmake-args", "TEXT", "take the backends and options from pasted CMAKE_ARGS")
 
 
+def add_for_model(parser: Parser) -> None:
+    text = "compile only the GPU kernels that these GGUF models use"
+    parser.add_value("--for-model", "FILE", text, nargs="+", action="extend", dest="for_models")
+
+
 def add_compiling(parser: Parser) -> None:
     parser.add_argument("-j", "--jobs", metavar="N", help="run at most this many compile jobs")
     text = "limit the compiler cache to this size, or turn it `off` (default: 5G)"

@@ -44,10 +44,11 @@ class Build:
         self._require_device = require_device
         self._core = next((plan for plan in plans if plan.kind.has_loader), None)
         self._tests = [checks_for(self._core)] if self._core and gate_options else []
-        # These three are by each plan's label.
+        # These four are by each plan's label.
         self._jobs: dict[str, compiler.Job] = {}
         self._wheels: dict[str, Path] = {}
         self._reports: dict[str, Report] = {}
+        self._parts: dict[str, tuple[Path, ...]] = {}
 
     def reuse_output(self) -> None:
         """Takes the wheels that the output folder already has, so that they are not built."""
@@ -56,11 +57,16 @@ class Build:
             if report and report.verdict != "failed":
                 self._reports[plan.label], self._wheels[plan.label] = report, report.path
 
+    def link_from(self, plan: Plan, parts: list[Path]) -> None:
+        """Takes the objects of this plan's module from files that other machines have compiled."""
+        self._parts[plan.label] = tuple(parts)
+
     def run(self) -> BuildResult:
         # Accelerators first: their own reason for refusing this machine says more than the core's.
         for plan in (*reversed(self._plans), *self._tests):
             if plan.label not in self._wheels:
-                self._jobs[plan.label] = compiler.prepare(plan, self._session.settings)
+                job = compiler.prepare(plan, self._session.settings)
+                self._jobs[plan.label] = replace(job, parts=self._parts.get(plan.label, ()))
         warn_about(self._plans, self._session)
         source_check.check_sources(self._plans, self._session)
         make_output_folder(self._session.settings.out)
@@ -117,6 +123,8 @@ class Build:
         folder = self._session.settings.out
         if not self._gate_options:
             folder /= "unverified"
+        if plan.recipe.restriction:
+            return folder / "for-model"  # It has the same name as the whole wheel.
         # What belongs to no backend lies beside its core.
         owner = self._core if self._core and not plan.kind.has_backend_name else plan
         return folder if owner.backend.portable else folder / "native"

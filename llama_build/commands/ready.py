@@ -37,7 +37,8 @@ class Offered:
         project = names.normalize(project)
         if project not in self._by_project:
             out, pattern = self.session.settings.out, f"{project}-*.whl"
-            wheels = candidates([*out.glob(pattern), *out.glob(f"native/{pattern}")])
+            folders = (out, out / "native", out / "for-model")
+            wheels = candidates([path for folder in folders for path in folder.glob(pattern)])
             if self.index:
                 wheels += self.index.candidates(project)
             supported = set(sys_tags())
@@ -45,14 +46,19 @@ class Offered:
         return self._by_project[project]
 
 
-def runs_here(candidate: Candidate, device: DeviceMatch) -> bool:
-    """Returns whether a wheel is ours, suits this CPU and this device, and has not failed."""
+def runs_here(candidate: Candidate, device: DeviceMatch, restriction: str | None = None) -> bool:
+    """Returns whether a wheel is ours, suits this CPU and this device, and has not failed.
+
+    A wheel for some models only will do if it has this `restriction`.
+    """
     try:
         wheel = candidate.wheel
     except DamagedWheel:
         return False
     architectures = wheel.manifest.architectures
     if wheel.is_stock or not set(wheel.manifest.cpu_features) <= host.current().cpu_features:
+        return False
+    if wheel.manifest.restriction not in (None, restriction):
         return False
     if architectures and device.runs and not device.runs(architectures):
         return False

@@ -318,6 +318,22 @@ class MatrixJob:
     """Glob patterns for all that it writes."""
     wheels: list[str]
     """Glob patterns for the wheels to verify on a device."""
+    parts: int = 0
+    """How many parts it links, if they have been compiled first. Without them it compiles all."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixPart:
+    """A CI job that compiles a share of a module."""
+
+    job: str
+    linked_by: str
+    """The job that makes the wheel from all the parts."""
+    runner: str
+    file: str
+    """The file that it writes, and that `linked_by` looks for."""
+    minutes: int
+    """An estimate of its time on 4 cores."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -333,6 +349,7 @@ class MatrixResult:
     branch: str = ""
     """The branch that keeps the index."""
     publish_runner: str = ""
+    parts: list[MatrixPart] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

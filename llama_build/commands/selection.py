@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from llama_build.errors import InputError
 from llama_build.plan.session import Session
@@ -19,6 +20,8 @@ class Selection:
     defines: dict[str, str | bool] = field(default_factory=dict)
     tools: bool = False
     """Whether llama.cpp's programs are wanted too."""
+    models: list[Path] = field(default_factory=list)
+    """If there are any, the build need have only the kernels of these models."""
 
     @property
     def command(self) -> str:

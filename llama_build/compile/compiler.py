@@ -7,11 +7,13 @@ import json
 import re
 import shutil
 import zipfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from llama_build.compile import container, cross, environment, tuning, web_page
+from llama_build.compile import container, cross, environment, parts, tuning, web_page
 from llama_build.compile.sccache import server
 from llama_build.compile.stage import project
 from llama_build.config import registry
@@ -32,6 +34,7 @@ from llama_build.wheel import reader
 
 _LOG = "build.log"
 _CORE = "core"
+_OBJECTS = "objects"
 # CMake, Ninja or the linker reads each of these as syntax, even inside a path, and a colon
 # ends a folder in PATH.
 _UNSAFE_IN_PATH = re.compile(r'[,$;:"\\|<>\x00-\x1f]')
@@ -46,6 +49,8 @@ class Job:
     """The build folder's key. It omits the version, so a new version recompiles nothing."""
     package_key: str
     """The finished wheel's key."""
+    parts: tuple[Path, ...] = ()
+    """Files from `compile_part` that hold all of its objects, so that it need only be linked."""
 
 
 def prepare(plan: Plan, settings: Settings) -> Job:
@@ -107,11 +112,7 @@ def build_wheel(job: Job, settings: Settings, cache: Cache, core: Path | None = 
     page = web_page.provide(job.plan, settings.conda_channel, cache)
 
     def populate(entry: Path) -> None:
-        work = cache.path("builds", job.plan.label, job.compile_key)
-        with cache.workspace(work):
-            if project.staged_files(work / "project") is None:
-                remove(work / "project")
-            project.write(job.plan, work / "project", page)
+        with _staged(job, page, cache) as work:
             if job.plan.kind.has_programs:
                 _unpack_core(core, work / _CORE)
             try:
@@ -126,6 +127,59 @@ def build_wheel(job: Job, settings: Settings, cache: Cache, core: Path | None = 
     return next(entry.glob("*.whl"))
 
 
+def compile_part(
+    job: Job, part: parts.Part, target: Path, settings: Settings, cache: Cache
+) -> None:
+    """Compiles a share of the objects of the job's module, into the file `target`."""
+    plan = job.plan
+    with _staged(job, None, cache) as work, _serving(plan, work, settings, cache) as service:
+        job_count = _job_count(plan, settings.jobs, service.remote_cores, cache)
+        env, config = _configure(plan, work, job_count, service, settings.conda_channel, cache)
+        config |= {"build.targets": "configure-only", "install.components": "nothing"}
+        _run_build(plan, _hook_command(work, config), env, work, f"Configuring {plan.label}", cache)
+        ninja, build = env["CMAKE_MAKE_PROGRAM"], work / "build"
+        objects = parts.module_objects(ninja, build, plan.recipe.module)
+        if chosen := [objects[position] for position in part.positions(len(objects))]:
+            title = _title(f"part {part.number} of {part.count} of {plan.label}", job_count)
+            _run_build(
+                plan, [ninja, "-C", build, f"-j{job_count}", *chosen], env, work, title, cache
+            )
+        parts.pack(part, job.package_key, build, objects, target)
+
+
+@contextmanager
+def _staged(job: Job, page: Path | None, cache: Cache) -> Iterator[Path]:
+    """Locks the job's build folder, and yields it with the project written there."""
+    work = cache.path("builds", job.plan.label, job.compile_key)
+    with cache.workspace(work):
+        if project.staged_files(work / "project") is None:
+            remove(work / "project")
+        project.write(job.plan, work / "project", page)
+        parts.unpack(job.parts, job.package_key, work / _OBJECTS)
+        yield work
+
+
+def _serving(
+    plan: Plan, work: Path, settings: Settings, cache: Cache
+) -> AbstractContextManager[server.Service]:
+    """Readies the build folder for a compile, and returns its compiler cache."""
+    # CMake remembers old defaults, and a killed run can leave its cache half written. Starting
+    # afresh takes seconds and keeps the compiled objects.
+    remove(work / "build/CMakeCache.txt")
+    for folder in ("tmp", "out"):
+        remove(work / folder)
+        (work / folder).mkdir()
+    return server.serve(plan, work, settings, cache)
+
+
+def _hook_command(work: Path, config: dict[str, str]) -> process.Command:
+    return process.worker("llama_build.compile.hook", work / "out", json.dumps(config))
+
+
+def _title(subject: str, job_count: int) -> str:
+    return f"Building {subject} with {job_count} {'jobs' if job_count > 1 else 'job'}"
+
+
 def _unpack_core(core: Path | None, folder: Path) -> None:
     remove(folder)
     if core:
@@ -136,21 +190,16 @@ def _unpack_core(core: Path | None, folder: Path) -> None:
 
 def _compile(plan: Plan, work: Path, settings: Settings, cache: Cache) -> Path:
     """Builds the project that is staged in the build folder `work`, and returns the wheel."""
-    # CMake remembers old defaults, and a killed run can leave its cache half written. Starting
-    # afresh takes seconds and keeps the compiled objects.
-    remove(work / "build/CMakeCache.txt")
-    for folder in ("tmp", "out"):
-        remove(work / folder)
-        (work / folder).mkdir()
-    with server.serve(plan, work, settings, cache) as service:
+    with _serving(plan, work, settings, cache) as service:
         job_count = _job_count(plan, settings.jobs, service.remote_cores, cache)
-        _note_estimate(plan, job_count, cache)
+        if not (work / _OBJECTS).exists():
+            _note_estimate(plan, job_count, cache)
         if plan.builder == "cibuildwheel":
             command, env = container.command(plan, work / "out", job_count, settings)
         else:
             env, config = _configure(plan, work, job_count, service, settings.conda_channel, cache)
-            command = process.worker("llama_build.compile.hook", work / "out", json.dumps(config))
-        _run_build(plan, command, env, work, job_count, cache)
+            command = _hook_command(work, config)
+        _run_build(plan, command, env, work, _title(plan.label, job_count), cache)
     [wheel] = (work / "out").glob("*.whl")
     if problem := reader.missing_backend_problem(reader.read(wheel)):
         raise BuildError(
@@ -164,12 +213,11 @@ def _run_build(
     command: process.Command,
     env: dict[str, str],
     work: Path,
-    job_count: int,
+    title: str,
     cache: Cache,
 ) -> None:
     """Runs the build command, logs its output, and raises BuildError if it fails."""
     parser, log_path = BuildOutputParser(), work / _LOG
-    title = f"Building {plan.label} with {job_count} {'jobs' if job_count > 1 else 'job'}"
     with log_path.open("w", 1, "utf-8") as log, cache.progress.step(title) as advance:
 
         def on_line(line: str) -> None:
@@ -234,6 +282,8 @@ def _configure(
     }
     if (work / _CORE).exists():
         defines["WHEEL_CORE"] = (work / _CORE / plan.source.library_folder).as_posix()
+    if (work / _OBJECTS).exists():
+        defines["WHEEL_OBJECTS"] = (work / _OBJECTS).as_posix()
     config = {
         "build-dir": str(work / "build").replace("{", "{{").replace("}", "}}"),
         "wheel.tags": f"py3-none-{plan.tag}",

@@ -142,6 +142,8 @@ class Target(_Section):
     """Whether it must have run on its accelerator to be published."""
     runner: str = ""
     """The CI runner that builds it."""
+    parts: Annotated[int, Field(ge=0, le=64)] = 0
+    """How many CI jobs share the compile of its module. 0 chooses by its estimated time."""
     device_runner: dict[Annotated[str, _one_of("platform")], str] = {}
     """For each platform, a CI runner that has the accelerator and verifies the wheel."""
     images: Kinds | None = None

@@ -10,7 +10,7 @@ from ._messages import install_command
 
 TYPE_CHECKING = False  # The launcher of the programs imports this module, and must start quickly.
 if TYPE_CHECKING:
-    from typing import Any, Iterable
+    from typing import Any, Callable, Iterable
 
     from ._native import Ggml
 
@@ -40,6 +40,8 @@ class Accelerator:
             self.manifest.clear()  # `load` reports it.
         self.names = [name, *self.manifest.get("aliases", ())]
         self.base = self
+        self.model_warning: Callable[[], str | None] | None = None
+        """Once it is loaded, this asks its hook about the models that have been loaded."""
 
     def take_over(self, base: Accelerator) -> None:
         """Makes this wheel, which has no module, load that of `base` and answer to its names."""
@@ -114,6 +116,8 @@ class Accelerator:
             raise Unusable(f"loading it failed: {error}") from None
         if not devices:
             raise Absent(self.no_device_reason())
+        if "after_model" in hook:
+            self.model_warning = lambda: hook["after_model"](ggml.function, registry)
         return devices
 
     def no_device_reason(self) -> str:

@@ -67,6 +67,8 @@ class _State:
         self.by_name = dict.fromkeys(("cpu", _build_info.BACKEND), self.report[0])
         """The entries of the report, by each name and alias."""
         self.has_warned_of_idle_gpu = False
+        self.awaiting_models: list[Any] = []
+        """The accelerators whose hook may still warn about a model."""
 
     @property
     def gpus(self) -> list[str]:
@@ -132,7 +134,16 @@ class _State:
             if isinstance(error, Absent):
                 self.absent[accelerator.name] = str(error)
             return _entry(accelerator.name, accelerator.module, [], str(error))
+        if accelerator.model_warning:
+            self.awaiting_models.append(accelerator)
         return _entry(accelerator.name, accelerator.module, devices)
+
+    def model_warnings(self) -> list[str]:
+        """Returns what the accelerators have to say about a model. Each says it only once."""
+        with self.lock:
+            answers = {each: each.model_warning() for each in self.awaiting_models}
+            self.awaiting_models = [each for each, answer in answers.items() if not answer]
+        return [answer for answer in answers.values() if answer]
 
     @property
     def installed_names(self) -> str:
@@ -206,18 +217,22 @@ def start() -> None:
 
 
 def watch_offloading(package: dict[str, Any]) -> None:
-    """Makes `Llama` warn once if its default leaves a GPU idle. The package calls this last."""
+    """Makes `Llama` warn once if a model leaves a GPU idle. The package calls this last."""
     model_class: Any = package.get("Llama")
     initialize = getattr(model_class, "__init__", None)
-    defaults = getattr(initialize, "__kwdefaults__", None) or {}
-    if not initialize or defaults.get("n_gpu_layers") != 0:  # A fork may have a better default.
+    if not model_class or not initialize:
         return
+    defaults = getattr(initialize, "__kwdefaults__", None) or {}
+    is_idle_by_default = defaults.get("n_gpu_layers") == 0  # A fork may have a better default.
 
     @functools.wraps(initialize)
     def initialize_and_warn(self: Any, *arguments: Any, **keywords: Any) -> None:
         initialize(self, *arguments, **keywords)
+        for message in _state.model_warnings():
+            _warn(message)
         was_chosen = "n_gpu_layers" in keywords or keywords.get("vocab_only")
-        if _state.gpus and not was_chosen and not _state.has_warned_of_idle_gpu:
+        is_idle = is_idle_by_default and not was_chosen
+        if _state.gpus and is_idle and not _state.has_warned_of_idle_gpu:
             _state.has_warned_of_idle_gpu = True
             _warn(
                 f"the {_state.gpus[0]} backend is loaded, but no layer of this model is offloaded "

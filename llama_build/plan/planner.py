@@ -251,6 +251,7 @@ def _manifest(
         base=recipe.base,
         architectures=sorted(recipe.architectures),
         minimum_driver=recipe.minimum_driver,
+        restriction=recipe.restriction or None,
         # As it will be read back, so that a built wheel's manifest compares equal to its plan's.
         hook=json.loads(json.dumps(dict(recipe.hook_data))),
         cpu_features=sorted(recipe.cpu_features),

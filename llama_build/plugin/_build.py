@@ -56,6 +56,16 @@ class SourceFacts:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class ModelFacts:
+    """What the models of `--for-model` use, as read from their headers."""
+
+    weight_types: frozenset[str]
+    """The types of their matrices, as ggml.h names them, such as `Q4_K`."""
+    head_sizes: frozenset[int]
+    """The sizes of the keys of their attention heads."""
+
+
 @dataclass(frozen=True)
 class Option:
     """A setting that users change with `-o NAME=VALUE`."""
@@ -172,11 +182,16 @@ class Recipe:
     """The device code in the wheel, as `Backend.read_architectures` names it."""
     minimum_driver: str = ""
     """The oldest version of the driver that the wheel works with."""
+    restriction: str = ""
+    """If the module has the kernels of some models only, says which. Such a wheel is never
+    published, and is installed only on request."""
 
     sdks: tuple[Sdk, ...] = ()
     """The packages to download before the build."""
     setup: Callable[[SetupContext], Setup] | None = None
     """Called just before the build."""
+    cmake: Path | None = None
+    """A CMake script that runs once llama.cpp's targets exist, and may change them."""
     sysroot: Path | None = None
     """For the llvm toolchain, a device's file system to build against."""
     glibc: str = ""
@@ -197,7 +212,7 @@ class Recipe:
     cpu_features: tuple[str, ...] = ()
     """For a core that is tuned to one machine: what a CPU must have to run it."""
     hook: Path | None = None
-    """A Python file to ship, whose `before_load` and `after_load` the loader calls."""
+    """A Python file to ship, whose functions the loader calls."""
     hook_data: Mapping[str, Any] = field(default_factory=dict)
     """Goes into the manifest, for the hook to read."""
 
@@ -249,6 +264,8 @@ class Backend:
     """Inspects the machine before anything is fetched, and raises if it cannot build. What it
     returns, such as an SDK's version, becomes part of the cache key."""
 
+    model_options: Callable[[ModelFacts], Mapping[str, str]] | None = None
+    """Returns the options that build only what these models need, for `--for-model`."""
     read_architectures: Callable[[Path], set[str]] | None = None
     """Lists the device code in a library, so that the audit need not trust the manifest."""
 

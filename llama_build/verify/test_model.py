@@ -82,7 +82,7 @@ def _write_model(
     writer.add_head_count_kv(_KV_HEADS)
     writer.add_rope_dimension_count(_WIDTH // _HEADS)
     writer.add_layer_norm_rms_eps(1e-5)
-    vocabulary_size = _add_vocabulary(writer)
+    vocabulary_size = add_vocabulary(writer)
     writer.add_chat_template(_CHAT_TEMPLATE)
 
     def add_matrix(
@@ -125,7 +125,7 @@ def save(writer: gguf.GGUFWriter) -> None:
     writer.close()
 
 
-def _add_vocabulary(writer: gguf.GGUFWriter) -> int:
+def add_vocabulary(writer: gguf.GGUFWriter) -> int:
     """Adds special tokens, a token for each byte, and some letters. Returns their number."""
     token_types = {"<unk>": gguf.TokenType.UNKNOWN}
     token_types |= dict.fromkeys(("<s>", "</s>"), gguf.TokenType.CONTROL)

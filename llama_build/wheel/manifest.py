@@ -65,6 +65,7 @@ class Manifest:
     base: str = ""
     architectures: list[str] = field(default_factory=list)
     minimum_driver: str = ""
+    restriction: str | None = None
     hook: dict[str, Any] = field(default_factory=dict)
     cpu_features: list[str] = field(default_factory=list)
     system_libraries: dict[str, str] = field(default_factory=dict)

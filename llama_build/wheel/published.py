@@ -113,6 +113,12 @@ def describe(path: Path, sha256: str) -> PublishedWheel:
             f"{path.name} is a native wheel, which suits only the machine that built it.",
             "move it out of that folder, and publish the portable one: llama-build build cpu",
         )
+    if wheel.manifest.restriction:
+        raise InputError(
+            f"{path.name} has kernels only for {wheel.manifest.restriction}, and its name would "
+            "promise all of them.",
+            f"move it elsewhere, and publish a whole one: llama-build build {wheel.backend}",
+        )
     return PublishedWheel(
         file=path.name,
         project=canonicalize_name(wheel.project),

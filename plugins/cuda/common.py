@@ -15,7 +15,7 @@ from pathlib import Path
 from llama_build.errors import InputError, PrerequisiteError
 from llama_build.plugin import Option, Recipe, Request, Sdk, Setup, SetupContext
 
-from . import arch, limits, toolkit
+from . import arch, kernels, limits, toolkit
 
 _HERE = Path(__file__).parent
 _MINUTES_PER_ARCHITECTURE = 60
@@ -60,6 +60,7 @@ def options(flavour: Flavour) -> tuple[Option, ...]:
         ),
         Option("nvcc", "The nvcc of your own toolkit, in place of the fetched one"),
         Option("host-compiler", "The C++ compiler for nvcc to use"),
+        *kernels.OPTIONS,
     )
 
 
@@ -120,7 +121,7 @@ def recipe(flavour: Flavour, request: Request, extra_packages: tuple[str, ...] =
     if request.toolchain == "llvm" and not values["host-compiler"]:
         sdks.append(toolkit.CLANG)
     count = len({entry.number for entry in architectures})
-    return Recipe(
+    whole = Recipe(
         defines=defines,
         wheel_defines=wheel_defines,
         module="ggml-cuda",
@@ -130,6 +131,7 @@ def recipe(flavour: Flavour, request: Request, extra_packages: tuple[str, ...] =
         minimum_driver=flavour.minimum_driver,
         sdks=tuple(sdks),
         setup=functools.partial(_setup, flavour, request),
+        cmake=_HERE / "groups.cmake",
         cpu_minutes=count * (_MINUTES_PER_ARCHITECTURE if source.modular else 5),
         job_memory_mb=1500,
         system_libraries={"libcuda.so.1": flavour.driver_cure},
@@ -144,6 +146,7 @@ def recipe(flavour: Flavour, request: Request, extra_packages: tuple[str, ...] =
             ],
         },
     )
+    return kernels.restrict(whole, request)
 
 
 def _write_script(template: str, folder: Path, command: list[str]) -> str:

@@ -35,6 +35,16 @@ def before_load(manifest: dict[str, Any]) -> str | None:
     return _check_driver(driver, manifest, cure)
 
 
+def after_model(function: Any, registry: int) -> str | None:
+    """Returns a warning if a model has needed a kernel that was left out of the module."""
+    find = function(
+        "ggml_backend_reg_get_proc_address", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p
+    )
+    address = find(registry, b"ggml_backend_get_kernel_warning")
+    warning = address and ctypes.CFUNCTYPE(ctypes.c_char_p)(address)()
+    return warning.decode() if warning else None
+
+
 def _in_packages(folders: Iterable[str], name: str) -> list[Path]:
     """Returns where a file would be in these folders of each site-packages."""
     sites = [Path(__file__).absolute().parents[1], *filter(Path.is_absolute, map(Path, sys.path))]

@@ -10,7 +10,7 @@ from pathlib import Path
 from llama_build.errors import InputError, PrerequisiteError
 from llama_build.plugin import Backend, Image, Option, Recipe, Request
 
-from . import common, detect, fatbin, history, limits, toolkit
+from . import common, detect, fatbin, history, kernels, limits, toolkit
 
 _RELEASE_FILE = Path("/etc/nv_tegra_release")
 _OLD_SOURCE = "0.2.77"
@@ -132,6 +132,7 @@ def _backend(pack: _JetPack) -> Backend:
         options=(*common.options(pack.flavour), sysroot),
         layout="bundled" if needs_old_source else "module",
         source=_OLD_SOURCE if needs_old_source else "",
+        model_options=None if needs_old_source else kernels.model_options,
         read_architectures=fatbin.architectures,
         image=_image(pack),
         detect=functools.partial(detect.match_jetson, pack.flavour),

@@ -11,7 +11,8 @@ from models import write_model
 from support import cli
 
 from llama_build import api
-from llama_build.commands.doctor.model import header, memory
+from llama_build.commands import gguf_header
+from llama_build.commands.doctor.model import memory
 from llama_build.errors import InputError
 
 
@@ -26,7 +27,7 @@ def errors(path):
 
 def test_the_header_is_read_as_the_gguf_package_reads_it():
     path = write_model("m.gguf", {"llama.attention.head_count_kv": [2, 0, 4], "a.float": 0.5})
-    ours, theirs = header.read(path), gguf.GGUFReader(path)
+    ours, theirs = gguf_header.read(path), gguf.GGUFReader(path)
     assert [(t.type, t.elements, ours.data_start + t.offset) for t in ours.tensors] == [
         (t.tensor_type, t.n_elements, t.data_offset) for t in theirs.tensors
     ]
@@ -90,7 +91,7 @@ def test_a_gguf_that_is_no_language_model_is_named(values, words):
 def test_a_file_with_no_sound_header_is_refused_with_the_cause(content, words):
     Path("m.gguf").write_bytes(content)
     with pytest.raises(InputError, match=words):
-        header.read(Path("m.gguf"))
+        gguf_header.read(Path("m.gguf"))
 
 
 @pytest.mark.slow
@@ -109,7 +110,7 @@ def test_a_header_with_any_bytes_changed_is_described_or_refused(changes):
         content[position] = byte
     Path("m.gguf").write_bytes(content)
     try:
-        read = header.read(Path("m.gguf"))
+        read = gguf_header.read(Path("m.gguf"))
     except InputError as error:
         assert error.cure
     else:
@@ -125,7 +126,7 @@ def test_a_header_with_any_bytes_changed_is_described_or_refused(changes):
     ],
 )
 def test_the_kv_cache_follows_the_heads_of_each_layer(values, size):
-    assert memory.cache_bytes_per_token(header.read(write_model("m.gguf", values))) == size
+    assert memory.cache_bytes_per_token(gguf_header.read(write_model("m.gguf", values))) == size
 
 
 @pytest.mark.parametrize(
@@ -138,7 +139,7 @@ def test_the_kv_cache_follows_the_heads_of_each_layer(values, size):
     ],
 )
 def test_nine_gigabytes_are_compared_with_the_devices(gpus, free, status, cure):
-    read = header.read(write_model("m.gguf"))
+    read = gguf_header.read(write_model("m.gguf"))
     in_bytes = [(name, size * 10**9) for name, size in gpus]
     finding = memory.finding(read, 9 * 10**9, in_bytes, free * 10**9)
     assert (finding.status, finding.fix[: len(cure)]) == (status, cure)

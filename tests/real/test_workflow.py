@@ -14,7 +14,7 @@ from support import ROOT, Environment, git, repository, run, served
 WORKFLOW = yaml.safe_load((ROOT / ".github/workflows/release.yml").read_text())
 CONFIG = """
 release:
-  backends: {rpc: {require-device: true, device-runner: {linux-x86_64: own}}}
+  backends: {rpc: {parts: 2, require-device: true, device-runner: {linux-x86_64: own}}}
   index: {branch: pages}
 """
 
@@ -73,6 +73,7 @@ def test_the_jobs_of_the_matrix_publish_an_index_that_installs(real, wheels, tmp
     replay = Run(tmp_path, real)
     replay.job("plan")
     matrix, logs = json.loads(replay.outputs["json"]), {}
+    assert [bool(replay.job("parts", entry)) for entry in matrix["parts"]] == [True, True]
     for name in ("cores", "backends", "devices"):
         [entry] = matrix[name]
         logs[name] = replay.job(name, entry)

@@ -27,6 +27,7 @@ def add_arguments(parser: Parser) -> None:
         "--tools-only", "build only those programs, as an archive that needs no Python"
     )
     options.add_cmake_args(parser)
+    options.add_for_model(parser)
     options.add_compiling(parser)
     parser.add_argument(
         "--for",
@@ -54,6 +55,7 @@ def run(arguments: Namespace) -> None:
             *arguments.backends,
             out=arguments.out,
             cmake_args=arguments.cmake_args,
+            for_models=arguments.for_models or (),
             tools=arguments.tools,
             tools_only=arguments.tools_only,
             snapshot=arguments.snapshot,

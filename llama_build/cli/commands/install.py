@@ -31,6 +31,7 @@ def add_arguments(parser: Parser) -> None:
     )
     parser.add_switch("--dry-run", "print what would be installed, and change nothing")
     options.add_cmake_args(parser)
+    options.add_for_model(parser)
     options.add_compiling(parser)
     options.add_python(parser)
     options.add_toolchain(parser)
@@ -51,6 +52,7 @@ def run(arguments: Namespace) -> None:
         wheels=arguments.wheels,
         installer=arguments.installer,
         cmake_args=arguments.cmake_args,
+        for_models=arguments.for_models or (),
         dry_run=arguments.dry_run,
         **options.api_settings(arguments),
     )

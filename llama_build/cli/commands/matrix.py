@@ -30,6 +30,10 @@ def run(arguments: Namespace) -> None:
     if not arguments.json:
         rows = [(job.job, job.core, job.runner, job.device_runner) for job in result.jobs]
         output.print_table([("JOB", "CORE", "RUNNER", "DEVICE_RUNNER"), *rows])
+        if result.parts:
+            print("\nThese can run first, on other machines, to share a long compile:")
+            rows = [(p.job, p.linked_by, p.runner, f"{p.minutes} min") for p in result.parts]
+            output.print_table([("JOB", "LINKED_BY", "RUNNER", "ON_4_CORES"), *rows])
         return
     output.print_json(
         {
@@ -41,6 +45,7 @@ def run(arguments: Namespace) -> None:
             "branch": result.branch,
             "publish_runner": result.publish_runner,
             "cores": [_as_json(job) for job in result.jobs if not job.core],
+            "parts": [vars(part) for part in result.parts],
             "backends": [_as_json(job) for job in result.jobs if job.core],
             "devices": [_as_json(job) for job in result.jobs if job.device_runner],
         }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from llama_build.commands import extras, ready
+from llama_build.commands import extras, for_model, ready
 from llama_build.commands.install import reusable
 from llama_build.commands.install.reusable import WheelQuery
 from llama_build.commands.ready import Offered
@@ -94,7 +94,8 @@ def decide(
     decision, offered = find_ready(session, detected, backends, selection)
     if decision:
         return decision
-    options = detected.options_for(*backends) | selection.options
+    options = detected.options_for(*backends)
+    options |= for_model.options(session, backends, selection.models) | selection.options
     query = _query(session, detected.matches[backends[0].name], backends, options, selection)
     reused = reusable.find(offered, query)
     wheels: list[Candidate | Plan] = []

@@ -26,7 +26,7 @@ class WheelQuery:
     """Plans whose wheels would do as well as those of the plans with these labels."""
     device: DeviceMatch
     ignorable_defines: frozenset[str]
-    """The defines that only name this machine's devices. A wheel for more devices will do."""
+    """The defines that only name this machine's devices or models. A wheel for more will do."""
     same_defines: bool
     """Whether a wheel must have the plan's defines, since the user chose some."""
     same_source: bool
@@ -83,7 +83,7 @@ def _of_version(wheels: WheelSet[Candidate], version: str, query: WheelQuery) ->
 
 
 def _fits(candidate: Candidate, plan: Plan, query: WheelQuery) -> bool:
-    if not runs_here(candidate, query.device):
+    if not runs_here(candidate, query.device, plan.manifest.restriction):
         return False
     actual, planned = candidate.wheel.manifest, plan.manifest
     if actual.kind != plan.kind or (not plan.kind.has_loader and actual.backend != planned.backend):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from llama_build.commands import extras, project
+from llama_build.commands import extras, gguf_header, project
 from llama_build.commands.detect import choose_backends, detect_machine
 from llama_build.commands.install import execute, first_steps
 from llama_build.commands.install.decide import Decision, decide
@@ -35,6 +35,8 @@ def run(
         session.registry.get(name)  # A mistyped name is refused before detection takes its time.
     chosen_extras, wants_tools = extras.without_tools(chosen_extras)
     selection = replace(selection, tools=selection.tools or wants_tools)
+    for model in selection.models:
+        gguf_header.read(model)  # So is a wrong file, even if a ready wheel would do.
     detected = detect_machine(session)
     for note in detected.notes:
         session.progress.note(note)
@@ -106,6 +108,11 @@ def _pyproject(decision: Decision, selection: Selection, requirement: str) -> st
         backends, folders = [backend.name for backend in decision.backends], ["wheels"]
         if core.kind.has_loader and not core.portable:
             backends, folders = ["cpu-native", *decision.accelerators], ["wheels", "wheels/native"]
+        manifests = [
+            w.manifest if isinstance(w, Plan) else w.wheel.manifest for w in decision.wheels
+        ]
+        if any(manifest.restriction for manifest in manifests):
+            folders.append("wheels/for-model")
         if origins != {"folder"}:
             build = replace(selection, backends=backends, options=decision.options)
             lines.append(f"# Filled by: {build.command}")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from llama_build.commands.release.jobs import Job
+from llama_build.commands.release.jobs import Job, PartJob
 from llama_build.commands.release.plan import ReleasePlan, identity_of
 from llama_build.commands.results import (
     ImageResult,
     MatrixJob,
+    MatrixPart,
     MatrixResult,
     ReleaseResult,
     TagsResult,
@@ -19,6 +21,8 @@ from llama_build.config import release
 from llama_build.plan.session import Session
 from llama_build.publish.image.publisher import BuiltImage
 from llama_build.publish.image.registry import host_of
+
+_RUNNER_CORES = 4
 
 
 def dry_run(plan: ReleasePlan) -> ReleaseResult:
@@ -81,6 +85,17 @@ def matrix(plan: ReleasePlan) -> MatrixResult:
         jobs=[_matrix_job(job, folder) for job in plan.jobs],
         branch=plan.index.branch if plan.index else "",
         publish_runner=plan.publish_runner,
+        parts=[_matrix_part(part, folder) for job in plan.jobs for part in job.parts],
+    )
+
+
+def _matrix_part(part: PartJob, folder: str) -> MatrixPart:
+    return MatrixPart(
+        job=part.name,
+        linked_by=part.job.name,
+        runner=part.job.runner,
+        file=part.file(Path(folder)).as_posix(),
+        minutes=math.ceil(part.job.plans[0].recipe.cpu_minutes / part.part.count / _RUNNER_CORES),
     )
 
 
@@ -94,6 +109,7 @@ def _matrix_job(job: Job, folder: str) -> MatrixJob:
         device_runner=job.target.device_runner.get(job.platform.name, ""),
         files=[f"{folder}/{plan.stem}-*" for plan in job.outputs],
         wheels=[f"{folder}/{plan.stem}-*.whl" for plan in job.plans],
+        parts=len(job.parts),
     )
 
 

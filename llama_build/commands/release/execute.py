@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from llama_build.commands import reuse
-from llama_build.commands.build import Build
+from llama_build.commands.build import Build, make_output_folder, warn_about
 from llama_build.commands.release import describe
 from llama_build.commands.release.destinations import Destinations
-from llama_build.commands.release.jobs import Job
+from llama_build.commands.release.jobs import Job, PartJob
 from llama_build.commands.release.plan import ReleasePlan
 from llama_build.commands.results import ReleaseResult
 from llama_build.compile import compiler
 from llama_build.config.release import KINDS_WITH_TOOLS
-from llama_build.errors import BuildError, FetchError, LlamaBuildError
+from llama_build.errors import BuildError, FetchError, InputError, LlamaBuildError
 from llama_build.publish.image import choice
 from llama_build.publish.image.model import Variant
 from llama_build.publish.image.publisher import Publisher
@@ -28,15 +29,28 @@ from llama_build.wheel.wheel_set import WheelSet
 
 def prepare_for_ci(plan: ReleasePlan) -> ReleaseResult:
     """Checks that a CI job can publish the release, and creates its tag if it needs one."""
+    _refuse_restrictions(plan)
     destinations = Destinations(plan)
     destinations.refuse_what_ci_would_lose()
     destinations.prepare()
     return describe.dry_run(plan)
 
 
-def run_job(plan: ReleasePlan, job: Job) -> ReleaseResult:
+def _refuse_restrictions(plan: ReleasePlan) -> None:
+    for job in plan.jobs:
+        if restriction := job.plans[0].recipe.restriction:
+            raise InputError(
+                f"{job.name} would have kernels only for {restriction}, so it cannot be released.",
+                "remove those options, or build it for yourself with: llama-build build",
+            )
+
+
+def run_job(plan: ReleasePlan, job: Job | PartJob) -> ReleaseResult:
     """Builds one job, and publishes nothing."""
-    reports = _build_job(plan, job)
+    if isinstance(job, PartJob):
+        reports, notes = [], [f"Wrote {_compile_part(plan, job)}"]
+    else:
+        reports, notes = _build_job(plan, job), []
     return replace(
         describe.dry_run(plan),
         wheels=[report.path for report in reports],
@@ -44,8 +58,30 @@ def run_job(plan: ReleasePlan, job: Job) -> ReleaseResult:
         images=[],
         index=None,
         destinations=[],
-        notes=[],
+        notes=notes,
     )
+
+
+def _compile_part(plan: ReleasePlan, part: PartJob) -> Path:
+    session, module, file = plan.session, part.job.plans[0], part.file(plan.folder)
+    prepared = compiler.prepare(module, session.settings)
+    warn_about([module], session)
+    make_output_folder(file.parent)
+    compiler.compile_part(prepared, part.part, file, session.settings, session.cache)
+    return file
+
+
+def _compiled_parts(plan: ReleasePlan, job: Job) -> list[Path]:
+    """Returns the files of all of a job's parts, or none if no part has been compiled."""
+    missing = [part for part in job.parts if not part.file(plan.folder).is_file()]
+    if len(missing) == len(job.parts):
+        return []
+    if missing:
+        raise BuildError(
+            f"{job.name} lacks {len(missing)} of its {len(job.parts)} parts.",
+            "\n".join(f"llama-build release --job {part.name}" for part in missing),
+        )
+    return [part.file(plan.folder) for part in job.parts]
 
 
 def _build_job(plan: ReleasePlan, job: Job) -> list[Report]:
@@ -53,6 +89,8 @@ def _build_job(plan: ReleasePlan, job: Job) -> list[Report]:
     core_plans = [each for each in job.core.plans if not each.kind.has_programs] if job.core else []
     build = Build(plan.session, [*core_plans, *job.plans], GateOptions())
     build.reuse_output()
+    if not reuse.find_report(job.plans[0], plan.folder):
+        build.link_from(job.plans[0], _compiled_parts(plan, job))
     stems = tuple(f"{output.stem}-" for output in job.outputs)
     return [report for report in build.run().reports if report.path.name.startswith(stems)]
 
@@ -70,6 +108,7 @@ class Release:
     def run(self, *, build: bool, move_tags: bool) -> ReleaseResult:
         plan = self._plan
         # Everything that can be checked early is checked before the first long compile.
+        _refuse_restrictions(plan)
         publisher = None
         if plan.images:
             push = bool(plan.repository)

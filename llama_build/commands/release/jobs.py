@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from llama_build.compile.parts import Part
 from llama_build.config.release import KINDS_WITH_TOOLS, Release, Target
 from llama_build.errors import InputError
 from llama_build.plan import planner
@@ -16,6 +19,9 @@ from llama_build.platforms import Platform
 from llama_build.plugin import Backend
 from llama_build.toolchain import choice
 
+# A hosted runner has 4 cores, so this much takes it 40 minutes.
+_CPU_MINUTES_PER_JOB = 160
+_FEWEST_PARTS = 4
 _SWITCH_WORDS = {"true": "on", "yes": "on", "false": "off", "no": "off"}
 
 
@@ -50,6 +56,31 @@ class Job:
     @property
     def runner(self) -> str:
         return self.target.runner or self.plans[0].toolchain.release_host.runner
+
+    @property
+    def parts(self) -> list[PartJob]:
+        """The jobs that can share its compile; none if it is short, or cannot be divided."""
+        plan = self.plans[0]
+        if not plan.kind.has_module or plan.builder != "local":
+            return []
+        needed = math.ceil(plan.recipe.cpu_minutes / _CPU_MINUTES_PER_JOB)
+        count = self.target.parts or (max(needed, _FEWEST_PARTS) if needed > 1 else 1)
+        return [PartJob(self, Part(n, count)) for n in range(1, count + 1)] if count > 1 else []
+
+
+@dataclass(frozen=True)
+class PartJob:
+    """A share of the compile of a job's module, which one machine does."""
+
+    job: Job
+    part: Part
+
+    @property
+    def name(self) -> str:
+        return f"{self.job.name}-part{self.part.number}"
+
+    def file(self, release_folder: Path) -> Path:
+        return release_folder / "parts" / f"{self.name}-of-{self.part.count}.zip"
 
 
 def plan_jobs(session: Session, config: Release) -> list[Job]:

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from llama_build.commands.release.jobs import Job, plan_jobs
+from llama_build.commands.release.jobs import Job, PartJob, plan_jobs
 from llama_build.config import release
 from llama_build.config.release import Index, Kind, Publish, Release
 from llama_build.errors import InputError
@@ -52,6 +52,12 @@ class ReleasePlan:
     publish_runner: str
     skip_reasons: list[str]
     """Why something is not published."""
+
+    @property
+    def jobs_by_name(self) -> dict[str, Job | PartJob]:
+        """All that `release --job` can name."""
+        parts = {part.name: part for job in self.jobs for part in job.parts}
+        return {**{job.name: job for job in self.jobs}, **parts}
 
     @property
     def folder(self) -> Path:

@@ -40,6 +40,8 @@ def _support_files(plan: Plan) -> dict[str, Path]:
     if plan.kind.has_programs:
         for name in (*_LAUNCHER_FILES, "_accelerators.py", "_dlls.py", "_messages.py"):
             files[f"{plan.package}/{name}"] = _LOADER / name
+    if plan.recipe.cmake:
+        files["support/plugin.cmake"] = plan.recipe.cmake
     if plan.recipe.hook and plan.kind.is_backend:
         files[f"{plan.package}/hook.py"] = plan.recipe.hook
     return files

@@ -36,6 +36,7 @@ function(compile_cuda_with_clang target)
   list(JOIN numbers "," numbers)
   list(APPEND flags "-D__CUDA_ARCH_LIST__=${numbers}" "-ffile-prefix-map=${CMAKE_SOURCE_DIR}=.")
 
+  include("${CMAKE_SOURCE_DIR}/support/plugin.cmake")
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cu$")
   set_source_files_properties(${sources} PROPERTIES HEADER_FILE_ONLY ON)

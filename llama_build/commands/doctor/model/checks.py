@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
-from llama_build.commands.doctor.model import header as gguf_header
+from llama_build.commands import gguf_header
 from llama_build.commands.doctor.model import memory, support
-from llama_build.commands.doctor.model.header import Header
 from llama_build.commands.doctor.model.support import Installed
+from llama_build.commands.gguf_header import Header
 from llama_build.commands.install.target import find as find_target
 from llama_build.commands.results import DoctorFinding, DoctorResult
-from llama_build.errors import InputError
 from llama_build.plan.session import Session
 from llama_build.toolchain import jobs
 
-_PART = re.compile(r"(.*)-\d{5}-of-(\d{5})\.gguf")
 _LANGUAGE_MODEL = "give the language model's own file"
 # What a GGUF file is, by its general.type or its architecture, and what to do with it.
 _OTHER_KINDS = {
@@ -30,7 +27,7 @@ _OTHER_KINDS = {
 def run(session: Session, path: Path, python: str | Path | None) -> DoctorResult:
     """Checks a model file. It raises InputError if the file has no whole GGUF header."""
     given = gguf_header.read(path)
-    paths = _part_paths(given)
+    paths = gguf_header.part_paths(given)
     if missing := [part.name for part in paths if not part.exists()]:
         detail = (
             f"the model has {len(paths)} parts, and these are missing: {', '.join(missing[:8])}"
@@ -58,21 +55,6 @@ def run(session: Session, path: Path, python: str | Path | None) -> DoctorResult
     )
     findings.append(memory.finding(first, weights, installed.gpus, jobs.capacity().memory))
     return DoctorResult((installed.backends or ["cpu"])[-1], findings)
-
-
-def _part_paths(header: Header) -> list[Path]:
-    """Returns the files of a model, which llama.cpp finds by their names if it has several."""
-    count = header.number("split.count")
-    if count <= 1:
-        return [header.path]
-    match = _PART.fullmatch(header.path.name)
-    if not match or int(match[2]) != count:
-        raise InputError(
-            f"{header.path.name} is one of {count} parts, but is not named as such.",
-            f"name them NAME-00001-of-{count:05}.gguf and so on",
-        )
-    names = (f"{match[1]}-{number:05}-of-{count:05}.gguf" for number in range(1, count + 1))
-    return [header.path.with_name(name) for name in names]
 
 
 def _other_kind(parts: list[Header]) -> DoctorFinding | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from llama_build.commands.doctor.model.header import Header, SkippedArray
+from llama_build.commands.gguf_header import Header, SkippedArray
 from llama_build.commands.results import DoctorFinding
 
 _CONTEXT = 4096

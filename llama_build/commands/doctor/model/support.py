@@ -11,7 +11,7 @@ from typing import Any
 
 from packaging.version import Version
 
-from llama_build.commands.doctor.model.header import Header
+from llama_build.commands.gguf_header import Header
 from llama_build.commands.install.target import Target
 from llama_build.commands.results import DoctorFinding
 from llama_build.plan.session import Session

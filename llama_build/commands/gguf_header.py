@@ -26,6 +26,8 @@ _MAX_DIMENSIONS = 4
 _MAX_ENTRIES, _MAX_STRINGS, _MAX_STRING_BYTES = 100_000, 5_000_000, 1 << 28
 _KEPT_ITEMS, _KEPT_BYTES = 4096, 1 << 16
 
+_PART = re.compile(r"(.*)-\d{5}-of-(\d{5})\.gguf")
+
 _DOWNLOAD_AGAIN = "download the file again"
 _CONVERT = "convert the model with llama.cpp's convert_hf_to_gguf.py, or download a GGUF of it"
 _OTHER_FORMATS = (
@@ -43,6 +45,7 @@ class Tensor:
     elements: int
     offset: int
     """From the start of the file's data."""
+    dimensions: int
 
 
 @dataclass(frozen=True)
@@ -135,7 +138,8 @@ class _Reader:
         if math.prod(shape) >> 48:
             raise _Damaged(f"it gives {shape} as a tensor's shape")
         kind = self.count("I", 0xFFFF, "a tensor's type")
-        return Tensor(kind, math.prod(shape), self.count("Q", 1 << 48, "a tensor's offset"))
+        offset = self.count("Q", 1 << 48, "a tensor's offset")
+        return Tensor(kind, math.prod(shape), offset, len(shape))
 
 
 def _code(kind: int) -> str:
@@ -155,6 +159,21 @@ def read(path: Path) -> Header:
                 return _read_mapped(path, _Reader(data))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.", "check the path") from None
+
+
+def part_paths(header: Header) -> list[Path]:
+    """Returns the files of a model, which llama.cpp finds by their names if it has several."""
+    count = header.number("split.count")
+    if count <= 1:
+        return [header.path]
+    match = _PART.fullmatch(header.path.name)
+    if not match or int(match[2]) != count:
+        raise InputError(
+            f"{header.path.name} is one of {count} parts, but is not named as such.",
+            f"name them NAME-00001-of-{count:05}.gguf and so on",
+        )
+    names = (f"{match[1]}-{number:05}-of-{count:05}.gguf" for number in range(1, count + 1))
+    return [header.path.with_name(name) for name in names]
 
 
 def _refuse_other_format(path: Path, start: bytes) -> None:
