@@ -115,10 +115,8 @@ def registry(needs, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def wheels(out, tmp_path_factory):
-    """The core, and the example plugin's backend, which has no device in a container."""
-    source = (ROOT / "examples/rpc-plugin/llama_build_rpc").resolve()
+    """The core, and a plugin's backend, which has no device in a container."""
     plugin = register(tmp_path_factory.mktemp("plugin"), "rpc", PLUGIN)
-    shutil.copytree(source, plugin / source.name)
     build("rpc", "--out", out, env={"PYTHONPATH": plugin})
     return out, {"PYTHONPATH": plugin}
 
@@ -126,7 +124,7 @@ def wheels(out, tmp_path_factory):
 PLUGIN = """
 from dataclasses import replace
 from llama_build.plugin import Image
-from llama_build_rpc import BACKEND
+from llama_build.plugins.rpc import BACKEND
 
 def recipe(request):
     return replace(BACKEND.recipe(request), system_libraries={"libvulkan.so.1": ""})

@@ -121,7 +121,7 @@ def _backend(major: int, uma: bool, *aliases: str) -> Backend:
         ),
         read_architectures=targets.in_library,
         image=Image(
-            base=f"docker.io/rocm/dev-ubuntu-24.04:{_IMAGE_RELEASES[major]}-complete",
+            base=rocm.IMAGES[major],
             packages=("python3",),
             env={"LD_LIBRARY_PATH": "/opt/rocm/lib"},
         ),

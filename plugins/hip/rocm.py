@@ -13,7 +13,15 @@ from . import hook
 
 HOOK = Path(__file__).with_name("hook.py")
 _DEFAULT_ROOTS = ("/opt/rocm", "/usr")
-_CURE = "install ROCm's hipcc, hipblas and rocblas development packages, or pass -o rocm=DIR"
+IMAGES = {
+    major: f"docker.io/rocm/dev-ubuntu-24.04:{release}-complete"
+    for major, release in ((6, "6.4"), (7, "7.2"))
+}
+_CURE = (
+    "install AMD's package rocm-hip-sdk, or Debian's hipcc, libhipblas-dev and librocblas-dev\n"
+    "or name its folder with -o rocm=DIR\n"
+    f"or run llama-build in the image {IMAGES[7]}"
+)
 _VULKAN_CURE = "\nor, with no SDK at all: llama-build build vulkan"
 
 

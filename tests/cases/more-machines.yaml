@@ -129,9 +129,15 @@
 - name: Strix Halo gets unified memory only by name
   snapshot: {system: Linux, machine: x86_64, files: {*node : "gfx_target_version 110501\n", /opt/rocm/.info/version: "7.14.0\n"}}
   expect: {backend: hip7, arch: [gfx1151]}
-- name: An Adreno that has only OpenCL never gets the old source
+- name: An Adreno that has only OpenCL gets today's backend
   snapshot: {system: Linux, machine: aarch64, commands: {clinfo --raw: "[QCOM/0]  CL_DEVICE_NAME  QUALCOMM Adreno(TM) 830\n[QCOM/0]  CL_DEVICE_TYPE  CL_DEVICE_TYPE_GPU\n"}}
-  expect: {backend: cpu, unusable: true, says: cannot load current models}
+  expect: {backend: opencl, says: Adreno}
+- name: An Intel GPU that has only OpenCL
+  snapshot: {system: Linux, machine: x86_64, commands: {clinfo --raw: &iris "CL_DEVICE_NAME  Intel(R) Iris(R) Xe Graphics\nCL_DEVICE_TYPE  CL_DEVICE_TYPE_GPU\n"}}
+  expect: {backend: opencl, says: Iris}
+- name: The same with Vulkan, which goes first
+  snapshot: {system: Linux, machine: x86_64, commands: {clinfo --raw: *iris, vulkaninfo --summary: "deviceType = X_GPU\ndeviceName = Intel(R) Xe Graphics\n"}}
+  expect: {backend: vulkan}
 - name: A card that CUDA uses is not unusable because OpenCL lists it too
   snapshot: {system: Linux, machine: x86_64, commands: {*query : "NVIDIA L4, 8.9, 580.95.05\n", clinfo --raw: "CL_DEVICE_NAME  NVIDIA L4\nCL_DEVICE_TYPE  CL_DEVICE_TYPE_GPU\n"}}
   expect: {backend: cuda13, arch: ["89"]}

@@ -31,6 +31,13 @@ def test_a_bad_plugin_is_reported_and_the_others_work(tmp_path, code, words):
     assert result.stdout == cli("backends", "--json").stdout
 
 
+def test_a_plugin_keeps_a_name_that_became_built_in_later(tmp_path):
+    code = HEAD + "Backend(name='rpc', summary='From before', recipe=None)"
+    result = cli("backends", env={"PYTHONPATH": register(tmp_path / "p", "rpc", code)})
+    assert "From before" in result.stdout
+    assert result.stderr == ""
+
+
 def test_a_bug_in_a_plugin_is_reported_as_that_plugins(toy, tmp_path):
     code = HEAD + "Backend(name='bug', summary='', recipe=lambda request: 1 / 0)"
     variables = {**toy, "PYTHONPATH": register(tmp_path / "p", "bug", code)}

@@ -121,7 +121,7 @@ print(os.wait()[1])
 def test_a_third_partys_backend_is_an_extra_and_warns_once_without_a_server(
     wheels, real, model, tmp_path
 ):
-    assert cli_json("flags", "rpc", env=real)["defines"] == {"GGML_RPC": "ON"}
+    assert cli_json("flags", "my-rpc", env=real)["defines"] == {"GGML_RPC": "ON"}
     both = Environment(tmp_path / "env")
     both.install(
         "-f", wheels["core"].parent, f"llama-cpp-python[rpc,blas]=={version_of(wheels['core'])}"

@@ -1,7 +1,7 @@
-"""Ships in the backend wheel. It connects to the servers in LLAMA_CPP_RPC_SERVERS.
+"""Run by the loader around the RPC module: it connects to the servers in LLAMA_CPP_RPC_SERVERS.
 
-`python -m llama_cpp_backend_rpc.hook HOST:PORT` serves this machine's CPU. The protocol has no
-authentication, so listen only on a network that you trust.
+`python -m llama_cpp_backend_rpc.hook HOST:PORT` serves this machine's CPU, so that the gate has a
+device. The protocol has no authentication.
 """
 
 from __future__ import annotations
@@ -39,9 +39,8 @@ def _serve(endpoint: str) -> None:
 
     libggml.ggml_backend_dev_by_name.restype = _POINTER
     devices = (_POINTER * 1)(libggml.ggml_backend_dev_by_name(b"CPU"))
-    start = ctypes.CDLL(
-        str(Path(__file__).with_name("libggml-rpc.so"))
-    ).ggml_backend_rpc_start_server
+    [module] = Path(__file__).parent.glob("*ggml-rpc.*")
+    start = ctypes.CDLL(str(module)).ggml_backend_rpc_start_server
     start.argtypes = [_TEXT, _TEXT, _SIZE, _SIZE, _POINTER]
     start(endpoint.encode(), None, max((os.cpu_count() or 1) // 2, 1), 1, devices)
 
