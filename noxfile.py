@@ -20,11 +20,14 @@ PROOFS = (
     "tools",
     "sources",
     "vulkan",
+    "opencl",
+    "rpc",
     "clblast",
     "blas",
     "aarch64",
     "cuda",
     "cuda_for_model",
+    "gpu_kit",
     "jetson",
     "hip",
     "windows",
@@ -113,6 +116,13 @@ def prove(session: nox.Session, name: str) -> None:
     """Run one of the long proofs in proofs/; see CONTRIBUTING.md"""
     _install(session, "test", "models", "containers", "publishing")
     session.run("pytest", f"proofs/test_{name}.py", *session.posargs)
+
+
+@nox.session(name="gpu-proof")
+def gpu_proof(session: nox.Session) -> None:
+    """Pack the wheels and the gate for a machine that has a GPU and no network"""
+    _install(session)
+    session.run("python", "scripts/gpu_proof/pack.py", *session.posargs)
 
 
 @nox.session

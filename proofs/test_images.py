@@ -12,7 +12,7 @@ from pathlib import Path
 import openai
 import pytest
 import smollm
-from support import COMMAND, ROOT, build, cli, cli_json, git, register, repository, run, wait_until
+from support import COMMAND, build, cli, cli_json, git, register, repository, run, wait_until
 
 from llama_build.platforms import LINUX_X86_64
 from llama_build.plugin import Sdk

@@ -1,0 +1,39 @@
+"""Rehearses `nox -s gpu-proof` with lavapipe and no network. It must be run as root."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, run
+
+
+@pytest.fixture(scope="module")
+def kit(out):
+    # Pascal has the fewest kernels, and the cuda proof builds this wheel too.
+    backends = ("cuda12", "vulkan", "-o", "arch=61-real")
+    run(sys.executable, ROOT / "scripts/gpu_proof/pack.py", *backends, "--out", out)
+    return out
+
+
+def test_each_part_is_under_60_mb(kit):
+    assert max(file.stat().st_size for file in kit.iterdir()) < 60_000_000
+
+
+def test_a_missing_part_is_named(kit):
+    shutil.copytree(kit, "copy", ignore=shutil.ignore_patterns("*.02"))
+    assert "kit.tar.02 must be copied" in run(sys.executable, "copy/prove.py", status=1).stderr
+
+
+def test_with_no_network_vulkan_passes_and_cuda_fails_for_want_of_a_driver(kit, lavapipe):
+    # The system's Python has none of our packages.
+    offline = ("unshare", "--net", Path(sys.base_prefix, "bin/python3"), kit / "prove.py")
+    run(*offline, "--rounds=1", "--out", Path.cwd(), env=lavapipe, status=1)
+    steps = json.loads(Path("report.json").read_text())["steps"]
+    detect, cuda, vulkan = steps[0], steps[1:4], steps[4:]
+    assert [step["status"] for step in (detect, *vulkan)] == [0, 0, 0, 0]
+    assert "4/4 layers on Vulkan0" in vulkan[1]["output"]
+    assert all(step["status"] for step in cuda)
+    assert "the NVIDIA driver (libcuda.so.1) is missing" in cuda[1]["output"]
+    assert "| passed |" in Path("report.md").read_text()
