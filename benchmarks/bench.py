@@ -28,15 +28,16 @@ import stock
 _WORK_FOLDER = smollm.FOLDER / "bench"
 _RESULTS = Path(__file__).with_name("results.json")
 _FORMAT = 1
+_CUDA = ("cuda13", "90")
 
 
-def _sections(cuda_every: int) -> dict[str, Callable[[Path], dict[str, Any]]]:
+def _sections(cuda_backend: str, cuda_arch: str) -> dict[str, Callable[[Path], dict[str, Any]]]:
     """Returns each section's function, which takes a work folder and returns its figures."""
     return {
         "cold": building.cold,
         "warm": building.warm,
         "release": building.release,
-        "cuda": lambda home: cuda.measure(home, cuda_every),
+        "cuda": lambda home: cuda.measure(home, cuda_backend, cuda_arch),
         "sizes": running.sizes,
         "importing": running.importing,
         "speed": speed.idle,
@@ -62,7 +63,7 @@ def _machine() -> dict[str, Any]:
 
 
 def main() -> None:
-    names = list(_sections(1))
+    names = list(_sections(*_CUDA))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only",
@@ -71,9 +72,11 @@ def main() -> None:
         default=names,
         help="measure these sections and keep the others; with none, only write the page",
     )
-    parser.add_argument("--cuda-every", type=int, default=8, metavar="N", help="1 for every file")
+    parser.add_argument(
+        "--cuda", nargs=2, default=_CUDA, metavar=("BACKEND", "ARCH"), help="the module to measure"
+    )
     arguments = parser.parse_args()
-    sections = _sections(arguments.cuda_every)
+    sections = _sections(*arguments.cuda)
     _WORK_FOLDER.mkdir(parents=True, exist_ok=True)
     results = json.loads(_RESULTS.read_bytes())["sections"]
     for name in arguments.only:

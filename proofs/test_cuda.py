@@ -69,10 +69,17 @@ def test_first_use_runs_on_the_gpu_or_warns_once_and_runs_on_the_cpu(wheel, user
         assert "NVIDIA driver" in warnings[0]
 
 
+def test_a_whole_cuda12_wheel_needs_no_more_than_driver_525_and_runtime_12_0(out):
+    report = stored(build("cuda12", "-o", "arch=61-real", "--out", out)[1])
+    assert report["verdict"] == "partial"
+    assert report["checks"]["audit"]["detail"].endswith("code for sm_61")
+
+
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [
-        ("cuda12 -o arch=61-real,120-real,121f-real", {"sm_61", "sm_120a", "sm_121f"}),
+        ("cuda12 -o arch=120-real,121f-real", {"sm_120a", "sm_121f"}),
+        ("cuda12 -o arch=86-real --platform windows-x86_64", {"sm_86"}),
         ("cuda13 -o arch=86-real -o host-compiler=g++ -o nccl=on", {"sm_86"}),
         ("cuda13 -o arch=90-real --platform linux-aarch64", {"sm_90"}),
     ],
@@ -85,12 +92,13 @@ def test_it_configures_and_compiles_sample_files(arguments, code, tmp_path):
         logs = re.findall(r"Building cuda\d+ .*\n  log: (.*)", output.read_text())
         folder = Path(logs[0]).parent if logs else tmp_path
         assert child.poll() is None, output.read_text()
-        return [file for file in folder.glob("build/**/a*.cu.o") if fatbin.architectures(file)]
+        return [file for file in folder.glob("build/**/*.cu.o*") if fatbin.architectures(file)]
 
-    command = [*COMMAND, "build", "--no-verify", *arguments.split()]
+    fewest_kernels = ("-o", "weight-types=q8_0")
+    command = [*COMMAND, "build", "--no-verify", *arguments.split(), *fewest_kernels]
     with output.open("w") as file, subprocess.Popen(command, stderr=file) as child:
         try:
-            wait_until(lambda: len(_tolerant(samples)) >= 3, 3600, pause=1)
+            wait_until(lambda: len(_tolerant(samples)) >= 2, 3600, pause=1)
             assert {
                 name for file in _tolerant(samples) for name in fatbin.architectures(file)
             } == code
