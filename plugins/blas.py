@@ -16,6 +16,7 @@ from llama_build.plugin import (
     ParsedFlags,
     Recipe,
     Request,
+    RuntimeWheel,
     Sdk,
     Setup,
     SetupContext,
@@ -87,12 +88,9 @@ def _recipe(request: Request) -> Recipe:
     recipe = replace(recipe, sdks=(_SDKS[vendor],), setup=_setup)
     if vendor is not _VENDORS["MKL"]:
         return recipe
-    return replace(
-        recipe,
-        wheel_defines={vendor_option: "Intel10_64_dyn"},  # The same interface, in one library.
-        requires=(f"mkl~={_MKL}",),
-        rpath=("../..",),
-        runtime_libraries=("libmkl_rt.so.2",),
+    # This vendor is the same interface, in one library.
+    return replace(recipe, wheel_defines={vendor_option: "Intel10_64_dyn"}).with_runtime(
+        RuntimeWheel(f"mkl~={_MKL}", folder="../..", libraries=("libmkl_rt.so.2",))
     )
 
 

@@ -38,9 +38,7 @@ permissions: {}
 
 concurrency: llama-build-release-${{ github.ref }}
 
-defaults:
-  run:
-    shell: bash
+defaults: {run: {shell: bash}}
 
 env:
   INSTALL: ${{ inputs.install || '.' }}
@@ -95,8 +93,7 @@ jobs:
       - *install
       - if: runner.arch == 'X64' && matrix.platform == 'linux-aarch64'
         run: &qemu sudo apt-get update && sudo apt-get install -y qemu-user-static
-      - &restore
-        id: cache
+      - id: cache
         uses: actions/cache/restore@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
         with:
           path: ~/llama-build-cache
@@ -115,23 +112,20 @@ jobs:
           pattern: parts-${{ matrix.job }}-part*
           merge-multiple: true
           path: ${{ fromJSON(needs.plan.outputs.matrix).folder }}/parts
-      - &job
-        env:
+      - env:
           JOB: ${{ matrix.job }}
         # GitHub ends the job after 360 minutes. This leaves time to save what was compiled.
         timeout-minutes: 330
         run: exec llama-build release --job "$JOB"
-      - &prune
-        run: llama-build cache prune --days 1
-      - &save
-        if: ${{ always() && steps.cache.outcome == 'success' }}
+      - run: llama-build cache prune --days 1
+      - if: ${{ always() && steps.cache.outcome == 'success' }}
         uses: actions/cache/save@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
         with:
           path: ~/llama-build-cache
           key: ${{ steps.cache.outputs.cache-primary-key }}
       - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         with: &upload
-          name: wheels-${{ matrix.job }}
+          name: ${{ matrix.artifact }}
           path: ${{ matrix.files }}
           overwrite: true
 
@@ -146,19 +140,7 @@ jobs:
       fail-fast: false
       matrix:
         include: ${{ fromJSON(needs.plan.outputs.matrix).parts }}
-    steps:
-      - *checkout
-      - *python
-      - *install
-      - *restore
-      - *job
-      - *prune
-      - *save
-      - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
-        with:
-          name: parts-${{ matrix.job }}
-          path: ${{ matrix.file }}
-          overwrite: true
+    steps: *build
 
   backends:
     needs: [plan, cores, parts]

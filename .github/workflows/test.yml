@@ -41,9 +41,7 @@ jobs:
       fail-fast: false
       matrix:
         runner: [windows-2025, macos-15, macos-15-intel]
-    defaults:
-      run:
-        shell: bash
+    defaults: {run: {shell: bash}}
     steps:
       - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6
         with:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -105,6 +105,18 @@ class Sdk:
     prefix: str = field(default="", kw_only=True)
     """For conda-forge libraries that go into a wheel: the folder that they should take as their
     own, in place of the one in the cache."""
+
+
+@dataclass(frozen=True)
+class RuntimeWheel:
+    """A Python package whose libraries a module needs at run time; see `Recipe.with_runtime`."""
+
+    requirement: str
+    """The package and its versions, such as `mkl~=2025.3`."""
+    folder: str = field(kw_only=True)
+    """Where it puts its libraries, relative to site-packages."""
+    libraries: tuple[str, ...] = field(kw_only=True)
+    """The file names of those that the module uses."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -215,6 +227,18 @@ class Recipe:
     """A Python file to ship, whose functions the loader calls."""
     hook_data: Mapping[str, Any] = field(default_factory=dict)
     """Goes into the manifest, for the hook to read."""
+
+    def with_runtime(self, *wheels: RuntimeWheel) -> Recipe:
+        """Returns the recipe with these packages in `requires`, `rpath` and `runtime_libraries`."""
+        return replace(
+            self,
+            requires=(*self.requires, *(wheel.requirement for wheel in wheels)),
+            rpath=tuple(dict.fromkeys((*self.rpath, *(wheel.folder for wheel in wheels)))),
+            runtime_libraries=(
+                *self.runtime_libraries,
+                *(name for wheel in wheels for name in wheel.libraries),
+            ),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ import functools
 from dataclasses import replace
 
 from llama_build.errors import InputError
-from llama_build.plugin import Backend, Image, Recipe, Request
+from llama_build.plugin import Backend, Image, Recipe, Request, RuntimeWheel
 
 from . import (
     audit,
@@ -41,32 +41,34 @@ def _flavour(fetched: toolkit.Toolkit, default_arch: str, driver: str) -> common
     )
 
 
-def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
+def _runtime_wheels(flavour: common.Flavour) -> list[RuntimeWheel]:
+    """Returns NVIDIA's packages, with ranges, so that other packages can pin their own versions."""
     major = flavour.version[0]
     oldest = limits.dotted(limits.OLDEST_RUNTIME_12 if major == 12 else flavour.version)
-    nccl = [f"nvidia-nccl-cu{major}"] if request.options["nccl"] else []
-    recipe = common.recipe(flavour, request, tuple(f"{name}=={_NCCL_VERSION}" for name in nccl))
-    suffix = "-cu12" if major == 12 else ""
-    folders = ["cuda_runtime", "cublas"] if major == 12 else [f"cu{major}"]
-    runtime = common.runtime_libraries(flavour)
-    if nccl:
-        runtime.append("libnccl.so.2")
-        folders.append("nccl")
-    rpath = [f"nvidia/{folder}/lib" for folder in folders]
-    recipe = replace(
-        recipe,
-        # Ranges, so that other packages can pin their own versions.
-        requires=(
-            *(
-                f"nvidia-{name}{suffix}>={oldest},<{major + 1}"
-                for name in ("cuda-runtime", "cublas")
-            ),
-            *(f"{name}>={_NCCL_VERSION}" for name in nccl),
-        ),
-        rpath=tuple(rpath),
-        runtime_libraries=tuple(runtime),
-        hook_data={**recipe.hook_data, "runtime": runtime, "folders": rpath},
-    )
+    cudart, *cublas = common.runtime_libraries(flavour)
+    wheels = []
+    for name, libraries in (("cuda-runtime", [cudart]), ("cublas", cublas)):
+        package = f"nvidia-{name}-cu12" if major == 12 else f"nvidia-{name}"
+        folder = name.replace("-", "_") if major == 12 else f"cu{major}"
+        requirement = f"{package}>={oldest},<{major + 1}"
+        wheels.append(
+            RuntimeWheel(requirement, folder=f"nvidia/{folder}/lib", libraries=tuple(libraries))
+        )
+    return wheels
+
+
+def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
+    wheels, nccl = _runtime_wheels(flavour), f"nvidia-nccl-cu{flavour.version[0]}"
+    sdk_packages: tuple[str, ...] = ()
+    if request.options["nccl"]:
+        sdk_packages = (f"{nccl}=={_NCCL_VERSION}",)
+        requirement = f"{nccl}>={_NCCL_VERSION}"
+        wheels.append(
+            RuntimeWheel(requirement, folder="nvidia/nccl/lib", libraries=("libnccl.so.2",))
+        )
+    recipe = common.recipe(flavour, request, sdk_packages).with_runtime(*wheels)
+    places = {"runtime": list(recipe.runtime_libraries), "folders": list(recipe.rpath)}
+    recipe = replace(recipe, hook_data={**recipe.hook_data, **places})
     return _for_windows(flavour, request, recipe) if request.platform == _WINDOWS else recipe
 
 

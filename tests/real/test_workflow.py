@@ -32,7 +32,7 @@ class Run:
                 return json.loads(self.outputs["json"])[planned[1]]
             scope, _, key = match[1].partition(".")
             assert scope in ("matrix", "inputs", "vars", "github", "secrets"), match[1]
-            return matrix[key] if scope == "matrix" else ""
+            return str(matrix.get(key, "")) if scope == "matrix" else ""
 
         return re.sub(r"\$\{\{ (.*?) }}", evaluate, text)
 

@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> None:
             "branch": result.branch,
             "publish_runner": result.publish_runner,
             "cores": [_as_json(job) for job in result.jobs if not job.core],
-            "parts": [vars(part) for part in result.parts],
+            "parts": [_part_as_json(part) for part in result.parts],
             "backends": [_as_json(job) for job in result.jobs if job.core],
             "devices": [_as_json(job) for job in result.jobs if job.device_runner],
         }
@@ -54,4 +54,17 @@ def run(arguments: Namespace) -> None:
 
 def _as_json(job: api.MatrixJob) -> dict[str, object]:
     """Returns the job with its patterns one on each line, as GitHub's actions take them."""
-    return vars(job) | {"files": "\n".join(job.files), "wheels": "\n".join(job.wheels)}
+    patterns = {"files": "\n".join(job.files), "wheels": "\n".join(job.wheels)}
+    return vars(job) | patterns | {"artifact": f"wheels-{job.job}"}
+
+
+def _part_as_json(part: api.MatrixPart) -> dict[str, object]:
+    """Returns the part with the keys that let a workflow use the same steps as for a job."""
+    return {
+        "job": part.job,
+        "linked_by": part.linked_by,
+        "runner": part.runner,
+        "minutes": part.minutes,
+        "files": part.file,
+        "artifact": f"parts-{part.job}",
+    }
