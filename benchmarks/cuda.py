@@ -34,13 +34,14 @@ def measure(home: Path, backend: str, arch: str) -> dict[str, Any]:
     plan = building.fetch_tools(backend, arch=arch)
     folder = home / "cuda-stock"
     shutil.rmtree(folder, ignore_errors=True)
-    (whole, for_model), theirs = runs.side_by_side(
+    ours, theirs = runs.side_by_side(
         lambda: (
             build_ours(home / "cuda-whole", backend, arch=arch),
             build_ours(home / "cuda-for-model", backend, arch=arch, **FOR_MODEL),
         ),
         lambda: build_stock(plan, folder),
     )
+    whole, for_model = ours
     times = {"ours": whole.cpu, "for_model": for_model.cpu, "stock": theirs.cpu}
     return {"backend": backend, "arch": arch, **times, **compare(whole.folder, folder)}
 

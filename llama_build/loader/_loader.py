@@ -6,6 +6,7 @@ Always by absolute path. Left alone, ggml would search the current directory.
 from __future__ import annotations
 
 import functools
+import os
 import sys
 import threading
 import warnings
@@ -15,7 +16,7 @@ from typing import Any
 
 from . import _build_info, _cpu, _messages
 from ._messages import VARIABLE
-from ._native import Ggml
+from ._native import Ggml, load_dlls
 
 _HERE = Path(__file__).absolute().parent
 # Each of these looks at the devices. Waiting for them lets `fork` and a late change to a
@@ -195,6 +196,10 @@ class _Deferred:
 def start() -> None:
     """Loads the CPU module, and defers the accelerators. The package calls this first."""
     global _state
+    if os.name == "nt" and not os.environ.get("LLAMA_CPP_LIB_PATH"):
+        # The bindings let Windows look for llama.dll's dependencies in the current directory,
+        # unless they are loaded already.
+        load_dlls(_HERE / "lib")
     bindings = import_module(".llama_cpp", __package__)
     if "_state" in globals():  # The package is being reloaded.
         return

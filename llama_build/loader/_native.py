@@ -15,16 +15,19 @@ _LOG = ctypes.CFUNCTYPE(None, ctypes.c_int, _TEXT, _POINTER)
 _DEVICE_TYPES = {0: "cpu", 1: "gpu", 2: "igpu", 3: "accelerator"}
 
 
+def load_dlls(folder: Path) -> list[ctypes.CDLL]:
+    """Loads ggml's own DLLs from this folder, each after the one that it needs."""
+    names = ("ggml-base.dll", "libggml-base.dll", "ggml.dll", "libggml.dll")
+    return [ctypes.CDLL(str(folder / name)) for name in names if (folder / name).exists()]
+
+
 class Ggml:
     """The functions of ggml that load modules and list their devices."""
 
     def __init__(self, library: ctypes.CDLL, folder: Path) -> None:
         self._libraries = [library]
         if os.name == "nt":  # There a handle does not also stand for the library's dependencies.
-            names = ("ggml.dll", "libggml.dll", "ggml-base.dll", "libggml-base.dll")
-            self._libraries += [
-                ctypes.CDLL(str(folder / n)) for n in names if (folder / n).exists()
-            ]
+            self._libraries += load_dlls(folder)
 
     def function(self, name: str, result: Any, *arguments: Any) -> Any:
         """Returns a C function with its own prototype, which leaves the bindings' untouched."""

@@ -126,9 +126,7 @@ def test_a_wheel_that_fails_the_gate_stays_out_of_the_output(toy):
     assert not list(Path("wheels").iterdir())
 
 
-@pytest.mark.parametrize(
-    ("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
-)
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 @pytest.mark.first_case
 def test_a_stopped_build_leaves_nothing_and_the_next_resumes(toy, tmp_path, stop, status):
     [earlier] = build("--no-verify", env=toy)
@@ -136,7 +134,7 @@ def test_a_stopped_build_leaves_nothing_and_the_next_resumes(toy, tmp_path, stop
     with start_build(f"-DFAKE_WAIT_FOR={go}", env=toy) as first:
         wait_until(lambda: stalled.exists() and stalled.read_text())
         children = psutil.Process(first.pid).children(recursive=True)
-        first.send_signal(stop)
+        first.send_signal(signal.Signals[stop])
     assert first.returncode == status
 
     def alive(child):
