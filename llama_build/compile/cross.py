@@ -9,18 +9,28 @@ from pathlib import Path
 
 from llama_build.errors import BuildError
 from llama_build.platforms import Platform
-from llama_build.system import process
+from llama_build.system import host, process
 from llama_build.system.cache import Cache
 from llama_build.toolchain.base import Toolchain, Tools
+from llama_build.toolchain.llvm import Llvm
 
 
 def host_toolchain(toolchain: Toolchain, channel: str, cache: Cache, work: Path) -> Path:
-    """Returns a CMake toolchain file with which `toolchain` builds for its own host."""
-    env = replace(toolchain, target=toolchain.host).provide(channel, cache, work, None).env
-    lines = [f"set(ENV{{{name}}} [==[{value}]==])" for name, value in env.items()]
+    """Returns a CMake toolchain file that builds for the machine on which `toolchain` runs."""
+    # zig would first take minutes to compile its runtimes for this machine too.
+    llvm = Llvm(toolchain.host, toolchain.host)
+    native = (
+        llvm
+        if llvm.can_build and host.current().glibc
+        else replace(toolchain, target=toolchain.host)
+    )
+    env = native.provide(channel, cache, work, None).env
+    file = work / "host.cmake"
+    # CMake's own test compiles fail if this variable names another file than the one in use.
+    variables = {**env, "CMAKE_TOOLCHAIN_FILE": file.as_posix()}
+    lines = [f"set(ENV{{{name}}} [==[{value}]==])" for name, value in variables.items()]
     if included := env.get("CMAKE_TOOLCHAIN_FILE"):
         lines.append(f"include([==[{Path(included).as_posix()}]==])")
-    file = work / "host.cmake"
     _write_if_changed(file, "\n".join(lines) + "\n")
     return file
 
