@@ -6,6 +6,7 @@ import gzip
 import json
 import socket
 import subprocess
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -14,11 +15,31 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
+from typing import IO
 
 from llama_build.system import trace
 from llama_build.verify.context import CheckContext, Failed
 
 _STOP_TIMEOUT_S = 15
+
+
+class _Log:
+    """Collects a program's output while it runs."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._chunks: list[bytes] = []
+        self._reader = threading.Thread(target=self._read, args=[pipe], daemon=True)
+        self._reader.start()
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError, ValueError):  # The pipe is closed when the program is done with.
+            while chunk := pipe.read(1 << 16):
+                self._chunks.append(chunk)
+
+    def text(self, wait_s: float) -> str:
+        """Returns the output so far, after waiting up to this long for its end."""
+        self._reader.join(wait_s)
+        return b"".join(self._chunks).decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -27,12 +48,12 @@ class Server:
 
     _child: subprocess.Popen[bytes]
     _port: int
-    _log_file: Path
+    _log: _Log
     _command_line: str
 
     @property
     def log(self) -> str:
-        return self._log_file.read_text("utf-8", "replace")
+        return self._log.text(wait_s=0 if self._child.poll() is None else 2)
 
     def failure(self, problem: str) -> Failed:
         return Failed(f"llama-server {problem}", self._command_line)
@@ -97,20 +118,19 @@ def serving(context: CheckContext, cwd: Path, *arguments: str | Path) -> Iterato
     command = context.program(
         "llama-server", "--host", "127.0.0.1", "--port", str(port), *arguments
     )
-    log_file = context.scratch / "server.log"
-    with (
-        log_file.open("wb") as log,
-        subprocess.Popen(
-            command,
-            cwd=cwd,
-            env=context.process_env(),
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-        ) as child,
-    ):
+    # It writes to a pipe, because Python does not start under Wine if its output is a file.
+    with subprocess.Popen(
+        command,
+        bufsize=0,
+        cwd=cwd,
+        env=context.process_env(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    ) as child:
         try:
-            server = Server(child, port, log_file, trace.command_line(command))
+            assert child.stdout
+            server = Server(child, port, _Log(child.stdout), trace.command_line(command))
             server.wait_until_healthy()
             yield server
         finally:

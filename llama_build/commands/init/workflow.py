@@ -167,8 +167,11 @@ def _next_steps(
         where = "as secrets of the repository" if workflow else "in the environment"
         steps.append(f"Set {' and '.join(_SECRETS[place])} {where}.")
     if written:
-        start = "" if is_repository else "git init -b main && "
         files = " ".join(written)
-        steps.append(f'Commit: {start}git add {files} && git commit -m "Release wheels" {files}')
+        commands = [] if is_repository else ["git init -b main"]
+        commands += [f"git add {files}", f'git commit -m "Release wheels" {files}']
+        # The PowerShell that comes with Windows has no &&.
+        separator = "; " if shell.current() == "powershell" else " && "
+        steps.append(f"Commit: {separator.join(commands)}")
     steps.append("See what it would do: llama-build release --dry-run")
     return steps
