@@ -105,7 +105,7 @@ def test_install_takes_a_restricted_wheel_only_for_such_models(restricted, toy):
     def origin(*flags):
         wheels = ("--wheels", Path("built/unverified"))
         steps = cli_json("install", "spare", "--dry-run", *wheels, *flags, env=toy)["steps"]
-        return next(step["origin"] for step in steps if "spare" in step["file"])
+        return next(step["from"] for step in steps if "spare" in step["wheel"])
 
     assert origin("--for-model", write_model("own.gguf")) == "folder"
     assert origin("--for-model", write_model("other.gguf", tensor_type=Q4_K)) != "folder"
