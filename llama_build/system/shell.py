@@ -52,7 +52,7 @@ def current() -> str:
         return "sh"
     import psutil
 
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         for parent in psutil.Process().parents():
             if shell := _PROGRAMS.get(parent.name().lower().removesuffix(".exe")):
                 return shell

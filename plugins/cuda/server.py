@@ -28,6 +28,7 @@ from . import (
 _COMMON_ARCHITECTURES = "75-real,80-real,86-real,89-real,90,100-real,120-real"
 _NCCL_VERSION = "2.27.7"
 _WINDOWS = "windows-x86_64"
+_OWN_COMPILERS = ("nvcc", "host-compiler")
 
 
 def _flavour(fetched: toolkit.Toolkit, default_arch: str, driver: str) -> common.Flavour:
@@ -58,6 +59,11 @@ def _runtime_wheels(flavour: common.Flavour) -> list[RuntimeWheel]:
 
 
 def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
+    warnings: tuple[str, ...] = ()
+    # These come with lines that were pasted from tutorials, so they are not refused.
+    if request.platform == _WINDOWS and any(map(request.options.get, _OWN_COMPILERS)):
+        warnings = ("for Windows, llama-build chooses nvcc and its host compiler by itself.",)
+        request = replace(request, options={**request.options, **dict.fromkeys(_OWN_COMPILERS, "")})
     wheels, nccl = _runtime_wheels(flavour), f"nvidia-nccl-cu{flavour.version[0]}"
     sdk_packages: tuple[str, ...] = ()
     if request.options["nccl"]:
@@ -68,15 +74,14 @@ def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
         )
     recipe = common.recipe(flavour, request, sdk_packages).with_runtime(*wheels)
     places = {"runtime": list(recipe.runtime_libraries), "folders": list(recipe.rpath)}
-    recipe = replace(recipe, hook_data={**recipe.hook_data, **places})
+    recipe = replace(recipe, hook_data={**recipe.hook_data, **places}, warnings=warnings)
     return _for_windows(flavour, request, recipe) if request.platform == _WINDOWS else recipe
 
 
 def _for_windows(flavour: common.Flavour, request: Request, recipe: Recipe) -> Recipe:
     assert flavour.fetched
-    for name in ("nccl", "nvcc", "host-compiler"):
-        if request.options[name]:
-            raise InputError(f"{flavour.name} has no option {name} for Windows.", "leave it out")
+    if request.options["nccl"]:
+        raise InputError(f"{flavour.name} has no option nccl for Windows.", "leave it out")
     runtime = windows.runtime_libraries(flavour.version)
     folders = windows.runtime_folders(flavour.version)
     is_native = request.host.platform == _WINDOWS

@@ -20,10 +20,12 @@ SOURCES = [
 
 
 @pytest.mark.slow
+@pytest.mark.unix
 def test_the_generated_parts_are_up_to_date():
     run(sys.executable, ROOT / "scripts/generate_docs.py", "--check")
 
 
+@pytest.mark.unix
 def test_each_page_is_a_topic_of_its_own_and_is_in_both_tables_of_contents():
     pages = [page for page in PAGES if page.name != "index.md"]
     assert sorted(manual.pages().values()) == pages

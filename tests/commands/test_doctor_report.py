@@ -34,6 +34,7 @@ STATUS = {
         ("/usr/lib, V3D 7.1.10.2, ggml.c:1234:5", "/usr/lib, V3D 7.1.10.2, ggml.c:1234:5"),
     ],
 )
+@pytest.mark.unix
 def test_private_text_is_replaced_and_the_rest_is_kept(text, expected):
     folders = {Path("/srv/app/venv"): "<environment>", Path("/usr"): "."}
     assert anonymize(text, folders, {"al": "<user>", "": "<host>"}) == expected

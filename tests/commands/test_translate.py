@@ -34,7 +34,8 @@ def session(real_cache):
 
 
 @pytest.mark.parametrize("case", ACCEPTED, ids=lambda case: case["text"])
-def test_each_pasted_form(session, case):
+def test_each_pasted_form(session, case, monkeypatch):
+    monkeypatch.setattr("llama_build.system.shell.current", lambda: "sh")
     result = translate(session, case["text"])
     assert result.backends[0] == case["backend"]
     assert case.get("defines", {}).items() <= result.defines.items()

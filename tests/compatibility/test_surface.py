@@ -27,6 +27,7 @@ def described():
 
 
 @pytest.mark.parametrize("release", surface.RELEASES, ids=lambda release: release.name)
+@pytest.mark.unix
 def test_nothing_that_was_released_is_gone(release, described):
     released = set((release / "surface.txt").read_text().splitlines())
     assert len(released) > 500

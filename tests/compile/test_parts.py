@@ -21,6 +21,7 @@ def test_each_object_belongs_to_one_part_and_the_parts_are_even(total, count):
     assert max(map(len, shares)) - min(map(len, shares)) <= 1
 
 
+@pytest.mark.unix
 def test_a_long_compile_is_split_and_a_short_one_is_not(pinned, tmp_path):
     config = "release:\n  backends: {cuda12: , cuda13: {options: {arch: '89'}}, vulkan: }"
     matrix = cli_json("matrix", cwd=repository(tmp_path / "repo", config))

@@ -95,7 +95,7 @@ def test_any_section_is_read_or_refused_cleanly(value):
 @pytest.mark.slow
 def test_our_file_and_the_documented_ones_suit_the_schema_and_the_loader():
     schema = json.loads(cli("schema").stdout)
-    pages = "".join(page.read_text() for page in ROOT.glob("docs/**/*.md"))
+    pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/**/*.md"))
     examples = [
         t for t in re.findall(r"```yaml\n(.*?)```", pages, re.S) if not re.search("uses:|COMMIT", t)
     ]

@@ -20,6 +20,7 @@ def test_it_has_a_command_for_each_program_and_is_an_extra_of_the_core(plans):
 
 
 @pytest.mark.parametrize("platform", ["linux-x86_64", "linux-aarch64", "windows-x86_64"])
+@pytest.mark.unix
 def test_nothing_is_fetched_that_no_hash_pins(plans, platform):
     tools = tools_for(plans("cpu", platform=platform)["cpu"])
     assert tools.defines["LLAMA_USE_PREBUILT_UI"] == tools.defines["LLAMA_BUILD_UI"] == "OFF"

@@ -75,6 +75,12 @@ def test_an_option_that_windows_lacks_is_refused(plans):
         plans("cuda13", platform="windows-x86_64", options={"nccl": "on"})
 
 
+def test_for_windows_a_pasted_nvcc_gives_a_warning_and_the_fetched_one(plans):
+    plan = plans("cuda13", platform="windows-x86_64", options={"nvcc": "C:/nvcc.exe"})["cuda13"]
+    assert "nvcc-13.0" in {sdk.name for sdk in plan.recipe.sdks}
+    assert "chooses nvcc" in plan.warnings[0]
+
+
 def test_the_family_suffix_is_taken_from_cuda_12_9(plans):
     plan = plans("cuda12", options={"arch": "120f-real,100f"})["cuda12"]
     assert plan.defines["CMAKE_CUDA_ARCHITECTURES"] == "100f;120f-real"
@@ -118,6 +124,7 @@ def test_the_audit_holds_cuda12_to_its_oldest_driver_and_runtime(function, flags
         assert audit.read_cuda12_architectures(Path("a.so")) == {"sm_86"}
 
 
+@pytest.mark.unix
 def test_a_sysroot_may_have_any_cuda_of_the_jetpacks_major_version(plans, tmp_path):
     def preflight():
         options = {"sysroot": str(tmp_path)}
@@ -133,6 +140,7 @@ def test_a_sysroot_may_have_any_cuda_of_the_jetpacks_major_version(plans, tmp_pa
     assert common.sysroot_toolkit(jetson._JETPACKS[-1].flavour, tmp_path).name == "cuda-13.2"
 
 
+@pytest.mark.unix
 def test_options_reach_the_defines_and_the_runtime(plans):
     chosen = {"flash-attention": "off", "force-mmq": "on", "nccl": "ON"}
     plan = plans("cuda", options=chosen)["cuda13"]

@@ -79,6 +79,7 @@ def test_flags_use_the_names_of_the_chosen_source(pinned, arguments, expected):
     ],
 )
 @pytest.mark.slow
+@pytest.mark.unix
 def test_what_cannot_work_is_refused_before_any_build(pinned, arguments, status, words):
     shown = cli("build", *arguments.split(), status=status, timeout=60).stderr
     assert words in shown

@@ -8,6 +8,7 @@ from support import cli, repository
 from llama_build.compile.stage import cibuildwheel
 
 
+@pytest.mark.unix
 def test_a_staged_backend_names_its_sdk_image_and_bundles_nothing_foreign(plans):
     made = plans("cuda", builder="cibuildwheel")
     table = cibuildwheel.table(made["cuda13"])

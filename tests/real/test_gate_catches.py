@@ -163,7 +163,8 @@ def test_a_fork_may_print_and_have_another_api_but_may_not_crash(
         files["llama_cpp/manifest.json"] = json.dumps(manifest).encode()
         code = f"import os\nprint('hello')\ndef llama_log_set(*_): {body}\n"
         files["llama_cpp/__init__.py"] += code.encode()
-        for name in ("log-levels.patch", "free-at-exit.patch"):  # Their cases allow no output.
+        # The cases of these patches allow no output.
+        for name in ("log-levels.patch", "free-at-exit.patch", "log-at-exit.patch"):
             swap(files, "llama_cpp/manifest.json", name.encode(), b"other.patch")
 
     wheel = rewrite(wheels["core"], tmp_path, edit)

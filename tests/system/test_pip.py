@@ -36,6 +36,7 @@ def resolve(tmp_path, monkeypatch):
     pip.configuration.cache_clear()
 
 
+@pytest.mark.unix
 def test_lists_of_several_lines_and_the_best_version_of_all_indexes(resolve, tmp_path):
     offer(tmp_path / "main", "first", "2")
     offer(tmp_path / "extra", "first", "1")
@@ -49,6 +50,7 @@ def test_lists_of_several_lines_and_the_best_version_of_all_indexes(resolve, tmp
         assert resolve(settings, "first", "second") == ["first==2", "second==1"]
 
 
+@pytest.mark.unix
 def test_folders_of_wheels_in_place_of_an_index(resolve, tmp_path):
     offer(tmp_path, "first", "1")
     offer(tmp_path, "second", "1")

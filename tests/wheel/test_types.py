@@ -73,6 +73,7 @@ def test_a_set_finds_companions_of_companions_and_names_a_missing_one():
         WheelSet([variant]).with_companions(variant)
 
 
+@pytest.mark.unix
 def test_a_projects_key_covers_its_cibuildwheel_table(plans):
     core = plans("cpu")["cpu"]
     assert project.key(core) != project.key(replace(core, build_image="another"))
