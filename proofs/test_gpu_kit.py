@@ -11,8 +11,9 @@ from support import ROOT, run
 
 @pytest.fixture(scope="module")
 def kit(out):
-    # Pascal has the fewest kernels, and the cuda proof builds this wheel too.
-    backends = ("cuda12", "vulkan", "-o", "arch=61-real")
+    # A real kit needs every kernel. With no driver, this shorter build fails in the same way.
+    options = ("arch=90", "weight-types=q4_k,q6_k", "head-sizes=128")
+    backends = ("cuda13", "vulkan", *(f"-o{option}" for option in options))
     run(sys.executable, ROOT / "scripts/gpu_proof/pack.py", *backends, "--out", out)
     return out
 

@@ -165,7 +165,8 @@ def test_cuda_finds_its_runtime_in_each_place(windows_core, cuda, cache, zig_cc,
     runtime = runtime.rename(user.site / "torch/lib")
     assert_loads_from(runtime)
     home = tmp_path / "NVIDIA GPU Computing Toolkit/v13.0"
-    (home / "bin").mkdir(parents=True)
+    for folder in ("bin", "lib"):  # The bindings' import needs both, which every toolkit has.
+        (home / folder).mkdir(parents=True)
     runtime = runtime.rename(home / "bin/x64")
     assert_loads_from(runtime, CUDA_PATH=f"Z:{home}")
     assert "cudart64_13.dll is missing. Set CUDA_PATH" in user.backend("cuda13")["error"]
