@@ -28,6 +28,8 @@ import stock
 _WORK_FOLDER = smollm.FOLDER / "bench"
 _RESULTS = Path(__file__).with_name("results.json")
 _FORMAT = 1
+_LONG_SECTIONS = ("cuda",)
+"""These are measured only by name, and the page says if they have not been."""
 _CUDA = ("cuda13", "90")
 
 
@@ -69,7 +71,7 @@ def main() -> None:
         "--only",
         nargs="*",
         choices=names,
-        default=names,
+        default=[name for name in names if name not in _LONG_SECTIONS],
         help="measure these sections and keep the others; with none, only write the page",
     )
     parser.add_argument(
@@ -83,7 +85,7 @@ def main() -> None:
         print(f"Measuring: {name}", flush=True)
         results[name] = {"machine": _machine(), **sections[name](_WORK_FOLDER)}
         _RESULTS.write_text(json.dumps({"format": _FORMAT, "sections": results}, indent=1) + "\n")
-    if missing := [name for name in names if name not in results]:
+    if missing := [name for name in names if name not in (*results, *_LONG_SECTIONS)]:
         raise SystemExit(f"The page also needs: nox -s bench -- --only {' '.join(missing)}")
     print(f"Wrote {page.write(results)}")
 

@@ -91,7 +91,7 @@ def compare(our_folder: Path, stock_folder: Path) -> dict[str, int]:
 
 def kernel_hashes(file: Path) -> set[str]:
     """Returns a hash of each kernel's machine code. Names are left out: they depend on the file."""
-    tool = Sdk("cuobjdump-12", ("cuda-cuobjdump=12.9",))
+    tool = Sdk("cuobjdump", ("cuda-cuobjdump=13.0",))
     prefix = conda.provide(tool, LINUX_X86_64, stock.SETTINGS.conda_channel, stock.CACHE)
     hashes = set()
     with tempfile.TemporaryDirectory() as folder:

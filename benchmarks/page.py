@@ -9,7 +9,6 @@ from typing import Any
 import jinja2
 
 _DOCS = Path(__file__).parents[1] / "docs/reference"
-_CUDA_ARCHITECTURES = 8 + 10  # These are the defaults of cuda13 and of cuda12.
 _MET_COLOUR, _MISSED_COLOUR = "#2a78b5", "#d9822b"
 
 
@@ -60,14 +59,15 @@ class Speed:
 
 def costs(results: dict[str, Any]) -> list[Cost]:
     """Returns the build times and the sizes."""
-    cold, cuda, sizes = results["cold"], results["cuda"], results["sizes"]
+    cold, sizes = results["cold"], results["sizes"]
     rows = []
     for name, key, target in (("cpu-native", "native", 0.30), ("portable", "portable", 0.85)):
         ours, stock = cold[key], cold["stock"]
         rows.append(Cost(f"Cold {name} build", ours, stock, "s of CPU", ours / stock, target))
-    rows.append(
-        Cost("CUDA files", cuda["ours"], cuda["stock"], "s", cuda["ratio"], 0.75, cuda["same"])
-    )
+    if cuda := results.get("cuda"):
+        for name, key, target in (("CUDA", "ours", 0.75), ("CUDA for one model", "for_model", 0.2)):
+            ours, stock, is_same = cuda[key], cuda["stock"], not cuda["changed"]
+            rows.append(Cost(name, ours, stock, "s of CPU", ours / stock, target, is_same))
     ours, stock = results["programs"]["ours"], results["programs"]["stock"]
     rows.append(Cost("Cold build of the programs", ours, stock, "s of CPU", ours / stock, 0.6))
     for name, key, target in (("Portable wheel", "wheel", 0.33), ("Installed", "installed", 0.35)):
@@ -128,7 +128,6 @@ def render(results: dict[str, Any]) -> str:
         speeds=speeds(results, "speed", "avx2", "contention"),
         server_speeds=speeds(results, "server"),
         machines=_sections_by_machine(results),
-        architectures=_CUDA_ARCHITECTURES,
     )
     return text
 
