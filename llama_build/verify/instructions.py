@@ -40,6 +40,9 @@ _ARM_ENCODINGS = {
     "sve": ((0x1E000000, 0x04000000),),
     "sme": ((0x9E000000, 0x80000000),),
 }
+# zig links these into each library. Its unwinder runs CNTD only for a frame that uses SVE, and
+# STR ZA with ADDSVL only if SME is in use.
+_IGNORED_ARM_WORDS = (0x04E0E3E0, 0xE1206200, 0x04305830)
 
 
 def _names_by_value(enumeration: object) -> dict[int, str]:
@@ -89,6 +92,7 @@ def _disallowed_arm(sections: Iterable[bytes], flags: str) -> set[str]:
     words = np.concatenate(
         [np.frombuffer(section[: len(section) // 4 * 4], "<u4") for section in sections]
     )
+    words = words[~np.isin(words, _IGNORED_ARM_WORDS)]
     used = {
         name
         for name, encodings in _ARM_ENCODINGS.items()

@@ -32,3 +32,9 @@ def test_x86(code, flags, found):
 )
 def test_arm(flags, found):
     assert above("aarch64", [struct.pack("<4I", ADD, SDOT, SMMLA, PTRUE)], flags) == found
+
+
+def test_the_guarded_instructions_of_zigs_unwinder_are_allowed_and_hide_no_other():
+    unwinder = struct.pack("<3I", 0x04E0E3E0, 0xE1206200, 0x04305830)
+    assert above("aarch64", [unwinder], "") == set()
+    assert above("aarch64", [unwinder + struct.pack("<I", PTRUE)], "") == {"sve"}
