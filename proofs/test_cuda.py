@@ -73,7 +73,6 @@ def test_first_use_runs_on_the_gpu_or_warns_once_and_runs_on_the_cpu(wheel, user
     ("arguments", "code"),
     [
         ("cuda12 -o arch=61-real,120-real,121f-real", {"sm_61", "sm_120a", "sm_121f"}),
-        ("cuda12 -o arch=86-real --platform windows-x86_64", {"sm_86"}),
         ("cuda13 -o arch=86-real -o host-compiler=g++ -o nccl=on", {"sm_86"}),
         ("cuda13 -o arch=90-real --platform linux-aarch64", {"sm_90"}),
     ],
@@ -86,7 +85,7 @@ def test_it_configures_and_compiles_sample_files(arguments, code, tmp_path):
         logs = re.findall(r"Building cuda\d+ .*\n  log: (.*)", output.read_text())
         folder = Path(logs[0]).parent if logs else tmp_path
         assert child.poll() is None, output.read_text()
-        return [file for file in folder.glob("build/**/*.cu.o*") if fatbin.architectures(file)]
+        return [file for file in folder.glob("build/**/*.cu.o") if fatbin.architectures(file)]
 
     fewest_kernels = ("-o", "weight-types=q8_0")
     command = [*COMMAND, "build", "--no-verify", *arguments.split(), *fewest_kernels]

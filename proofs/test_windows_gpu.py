@@ -120,6 +120,12 @@ def test_cuda_holds_its_architecture_and_is_partial_without_a_driver(cuda):
     assert "the NVIDIA driver (nvcuda.dll) is missing" in report["checks"]["import"]["detail"]
 
 
+def test_cuda12_with_one_types_kernels_is_audited(windows_core, out):
+    options = ("-o", "arch=86-real", "-o", "weight-types=q8_0")
+    report = stored(build("cuda12", *options, *WINDOWS, "--out", out)[1])
+    assert report["checks"]["audit"]["detail"].endswith("code for sm_86")
+
+
 def driver_source(module):
     """Returns a driver with one RTX 4090, whose every other function fails."""
     answers = {
