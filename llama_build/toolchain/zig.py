@@ -40,7 +40,7 @@ class Zig(Toolchain):
                 f"the zig toolchain builds only for {', '.join(map(str, TARGETS))}.",
                 "leave --toolchain out",
             )
-        return digest(ZIG.specs, [sha256(file) for file in _TOOLCHAIN_FILES])
+        return digest(ZIG.specs, self.target.name, [sha256(file) for file in _TOOLCHAIN_FILES])
 
     def provide(self, channel: str, cache: Cache, work: Path, sysroot: Path | None) -> Tools:
         site = pypi.provide(ZIG, self.host, cache)
