@@ -69,6 +69,12 @@ def test_first_use_runs_on_the_gpu_or_warns_once_and_runs_on_the_cpu(wheel, user
         assert "NVIDIA driver" in warnings[0]
 
 
+def test_a_whole_cuda12_wheel_needs_no_more_than_driver_525_and_runtime_12_0(out):
+    report = stored(build("cuda12", "-o", "arch=61-real", "--out", out)[1])
+    assert report["verdict"] == "partial"
+    assert report["checks"]["audit"]["detail"].endswith("code for sm_61")
+
+
 @pytest.mark.parametrize(
     ("arguments", "code"),
     [

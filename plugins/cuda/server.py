@@ -150,6 +150,6 @@ BACKENDS = [
     _backend(
         _flavour(toolkit.CUDA_12_9, f"60-real,61-real,70-real,{_COMMON_ARCHITECTURES}", "525"),
         (),
-        dict.fromkeys(("linux-x86_64", _WINDOWS), "sample files compiled"),
+        {"linux-x86_64": "compiled and audited", _WINDOWS: "sample files compiled"},
     ),
 ]
