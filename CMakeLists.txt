@@ -143,8 +143,7 @@ elseif(WIN32)
 endif()
 
 if(WHEEL_OBJECTS)
-  file(GLOB objects RELATIVE "${WHEEL_OBJECTS}" "${WHEEL_OBJECTS}/*")
-  list(TRANSFORM objects PREPEND "${WHEEL_OBJECTS}/")
+  file(GLOB objects "${WHEEL_OBJECTS}/*")
   set_target_properties(${WHEEL_MODULE} PROPERTIES SOURCES "${objects}" LINKER_LANGUAGE CXX)
 endif()
 

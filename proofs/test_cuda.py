@@ -97,7 +97,7 @@ def test_it_configures_and_compiles_sample_files(arguments, code, tmp_path):
     command = [*COMMAND, "build", "--no-verify", *arguments.split(), *fewest_kernels]
     with output.open("w") as file, subprocess.Popen(command, stderr=file) as child:
         try:
-            wait_until(lambda: len(_tolerant(samples)) >= 2, 3600, pause=1)
+            wait_until(lambda: len(_tolerant(samples)) >= 3, 3600, pause=1)
             assert {
                 name for file in _tolerant(samples) for name in fatbin.architectures(file)
             } == code

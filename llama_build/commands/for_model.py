@@ -25,12 +25,15 @@ def options(
     """Returns the options that restrict these backends to these models. It says if none can be."""
     if not models:
         return {}
-    files = [file for model in models for file in gguf_header.part_paths(gguf_header.read(model))]
-    headers = list(map(gguf_header.read, files))
+    headers = [
+        given if file == given.path else gguf_header.read(file)
+        for given in map(gguf_header.read, models)
+        for file in gguf_header.part_paths(given)
+    ]
     chosen: dict[str, str] = {}
     for backend in backends:
         if backend.model_options:
-            facts = read_facts(headers, session.source(backend.source))
+            facts = _read_facts(headers, session.source(backend.source))
             with plugin_errors(backend):
                 chosen |= backend.model_options(facts)
     if not chosen:
@@ -39,7 +42,7 @@ def options(
     return chosen
 
 
-def read_facts(headers: Sequence[Header], source: Source) -> ModelFacts:
+def _read_facts(headers: Sequence[Header], source: Source) -> ModelFacts:
     names = _type_names(source)
     types = set()
     for header in headers:

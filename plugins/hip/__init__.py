@@ -11,7 +11,6 @@ from . import detect, failures, history, rocm, targets
 
 _MINUTES_PER_TARGET = 40
 _CURE = "Install ROCm {major} with hipBLAS, and set ROCM_PATH if it is not in /opt/rocm."
-_IMAGE_RELEASES = {6: "6.4", 7: "7.2"}  # Those whose images are used.
 # Each ROCm release's names for the libraries that the module needs.
 _LIBRARIES = {
     6: ("libamdhip64.so.6", "librocblas.so.4", "libhipblas.so.2"),
@@ -100,7 +99,7 @@ def _installed_backend(suffix: str) -> str | None:
 
 def _backend(major: int, uma: bool, *aliases: str) -> Backend:
     suffix = "-uma" if uma else ""
-    name = f"hip{major}{suffix}"
+    name, release = f"hip{major}{suffix}", rocm.IMAGE_RELEASES[major]
     return Backend(
         name=name,
         aliases=aliases,
@@ -125,9 +124,7 @@ def _backend(major: int, uma: bool, *aliases: str) -> Backend:
             packages=("python3",),
             env={"LD_LIBRARY_PATH": "/opt/rocm/lib"},
         ),
-        build_images={
-            "linux-x86_64": f"docker.io/pytorch/manylinux2_28-builder:rocm{_IMAGE_RELEASES[major]}"
-        },
+        build_images={"linux-x86_64": f"docker.io/pytorch/manylinux2_28-builder:rocm{release}"},
         detect=functools.partial(detect.match, name),
         spelling=history.flag_history(major, uma),
         signatures=failures.KNOWN_FAILURES,

@@ -13,9 +13,10 @@ from . import hook
 
 HOOK = Path(__file__).with_name("hook.py")
 _DEFAULT_ROOTS = ("/opt/rocm", "/usr")
+IMAGE_RELEASES = {6: "6.4", 7: "7.2"}  # Those whose images are used.
 IMAGES = {
     major: f"docker.io/rocm/dev-ubuntu-24.04:{release}-complete"
-    for major, release in ((6, "6.4"), (7, "7.2"))
+    for major, release in IMAGE_RELEASES.items()
 }
 _CURE = (
     "install AMD's package rocm-hip-sdk, or Debian's hipcc, libhipblas-dev and librocblas-dev\n"

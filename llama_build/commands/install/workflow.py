@@ -36,7 +36,7 @@ def run(
     chosen_extras, wants_tools = extras.without_tools(chosen_extras)
     selection = replace(selection, tools=selection.tools or wants_tools)
     for model in selection.models:
-        gguf_header.read(model)  # So is a wrong file, even if a ready wheel would do.
+        gguf_header.read(model)  # This refuses a wrong file, even if a ready wheel would do.
     detected = detect_machine(session)
     for note in detected.notes:
         session.progress.note(note)
@@ -103,14 +103,14 @@ def _pyproject(decision: Decision, selection: Selection, requirement: str) -> st
         without_login = re.sub("//[^/]*@", "//", redact(decision.index_url))
         lines.append(f"extra-index-url = [{json.dumps(without_login)}]")
     if origins != {"index"}:
-        first = decision.wheels[0]
-        core = first.manifest if isinstance(first, Plan) else first.wheel.manifest
+        manifests = [
+            each.manifest if isinstance(each, Plan) else each.wheel.manifest
+            for each in decision.wheels
+        ]
+        core = manifests[0]
         backends, folders = [backend.name for backend in decision.backends], ["wheels"]
         if core.kind.has_loader and not core.portable:
             backends, folders = ["cpu-native", *decision.accelerators], ["wheels", "wheels/native"]
-        manifests = [
-            w.manifest if isinstance(w, Plan) else w.wheel.manifest for w in decision.wheels
-        ]
         if any(manifest.restriction for manifest in manifests):
             folders.append("wheels/for-model")
         if origins != {"folder"}:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from llama_build.commands.release.jobs import Job, PartJob
+from llama_build.commands.release.jobs import RUNNER_CORES, Job, PartJob
 from llama_build.commands.release.plan import ReleasePlan, identity_of
 from llama_build.commands.results import (
     ImageResult,
@@ -21,8 +21,6 @@ from llama_build.config import release
 from llama_build.plan.session import Session
 from llama_build.publish.image.publisher import BuiltImage
 from llama_build.publish.image.registry import host_of
-
-_RUNNER_CORES = 4
 
 
 def dry_run(plan: ReleasePlan) -> ReleaseResult:
@@ -95,7 +93,7 @@ def _matrix_part(part: PartJob, folder: str) -> MatrixPart:
         linked_by=part.job.name,
         runner=part.job.runner,
         file=part.file(Path(folder)).as_posix(),
-        minutes=math.ceil(part.job.plans[0].recipe.cpu_minutes / part.part.count / _RUNNER_CORES),
+        minutes=math.ceil(part.job.plans[0].recipe.cpu_minutes / part.part.count / RUNNER_CORES),
     )
 
 

@@ -19,8 +19,8 @@ from llama_build.platforms import Platform
 from llama_build.plugin import Backend
 from llama_build.toolchain import choice
 
-# A hosted runner has 4 cores, so this much takes it 40 minutes.
-_CPU_MINUTES_PER_JOB = 160
+RUNNER_CORES = 4
+_CPU_MINUTES_PER_JOB = 40 * RUNNER_CORES
 _FEWEST_PARTS = 4
 _SWITCH_WORDS = {"true": "on", "yes": "on", "false": "off", "no": "off"}
 
