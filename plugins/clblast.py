@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes.util
-import re
 from pathlib import Path
 
 from llama_build.errors import InputError, PrerequisiteError
@@ -18,6 +17,7 @@ from llama_build.plugin import (
     Sdk,
     Setup,
     SetupContext,
+    opencl_gpus,
 )
 
 _LAST_SOURCE = "0.2.77"
@@ -75,13 +75,10 @@ def _preflight(request: Request) -> None:
 def _detect(machine: Machine) -> DeviceMatch:
     if not machine.platform.startswith("linux"):
         return DeviceMatch(f"it is not available for {machine.platform}")
-    keep = r"(CL_DEVICE_(NAME|TYPE)|Device (Name|Type)|#PLATFORMS|Number of platforms) +.*"
-    output = machine.run("clinfo", "--raw", keep=keep)
-    gpus = re.findall(r"(?:_NAME|Name) +(.*)\n.*(?:_TYPE|Type) .*GPU", output)
+    gpus = opencl_gpus(machine)
     if not gpus:
-        return DeviceMatch(
-            "clinfo lists no GPU" if output else "there is no clinfo to ask", certain=False
-        )
+        reason = "there is no clinfo to ask" if gpus is None else "clinfo lists no GPU"
+        return DeviceMatch(reason, certain=False)
     # It is never chosen: the build would succeed, and then refuse the models of today.
     return DeviceMatch(
         f"OpenCL needs the old source {_LAST_SOURCE}, which cannot load current models",

@@ -22,6 +22,7 @@ from llama_build.plugin import (
     Sdk,
     Setup,
     SetupContext,
+    opencl_gpus,
 )
 
 _ADRENO_KERNELS = "GGML_OPENCL_USE_ADRENO_KERNELS"
@@ -35,7 +36,6 @@ _HEADERS = Sdk(
     lock=Path(__file__).with_name("locks") / "opencl.json",
 )
 SDKS = (_HEADERS,)
-_CLINFO = r"(CL_DEVICE_(NAME|TYPE)|Device (Name|Type)|#PLATFORMS|Number of platforms) +.*"
 # ggml refuses a device of any other name.
 _ADRENO, _INTEL = re.compile("Adreno|Qualcomm"), re.compile("Intel")
 
@@ -74,14 +74,13 @@ def _recipe(request: Request) -> Recipe:
 def _detect(machine: Machine) -> DeviceMatch:
     if machine.platform not in _PLATFORMS:
         return DeviceMatch(f"it is not available for {machine.platform}")
-    output = machine.run("clinfo", "--raw", keep=_CLINFO)
-    gpus = re.findall(r"(?:_NAME|Name) +(.*)\n.*(?:_TYPE|Type) .*GPU", output)
+    gpus = opencl_gpus(machine)
     # Upstream tunes these kernels for Adreno. On Intel's GPUs, Vulkan goes first.
     for name, pattern, rank in (("adreno", _ADRENO, 60), ("intel", _INTEL, 45)):
-        if devices := list(filter(pattern.search, gpus)):
+        if devices := list(filter(pattern.search, gpus or ())):
             reason = "the GPU has an OpenCL driver"
             return DeviceMatch(reason, rank=rank, devices=devices, options={"gpu": [name]})
-    reason = "clinfo lists no Adreno or Intel GPU" if output else "there is no clinfo to ask"
+    reason = "there is no clinfo to ask" if gpus is None else "clinfo lists no Adreno or Intel GPU"
     return DeviceMatch(reason, certain=False)
 
 

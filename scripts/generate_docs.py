@@ -159,6 +159,7 @@ _PARTS: dict[str, Callable[[], str]] = {
     "backend-options": _backend_options,
     "api-functions": lambda: api_reference.functions("llama_build.api"),
     "api-classes": lambda: api_reference.classes("llama_build.api"),
+    "plugin-functions": lambda: api_reference.functions("llama_build.plugin"),
     "plugin-classes": lambda: api_reference.classes("llama_build.plugin"),
 }
 

@@ -56,7 +56,7 @@ class Accelerator:
         return self.base.folder / modules[0] if modules else None
 
     def prepare(self, core_version: str) -> dict[str, Any]:
-        """Checks the files, and runs the first step of the hook. Returns the hook's functions."""
+        """Checks the files, and readies the process for the module. Returns the hook."""
         for wheel in (self, self.base):
             version = wheel.manifest.get("version", core_version)
             if version != core_version:
@@ -69,19 +69,45 @@ class Accelerator:
             raise Unusable(f"its files are damaged. {self._reinstall(core_version)}")
         if os.name == "nt":
             self._refuse_foreign_exceptions()
+        for wheel in (self, self.base):
+            for name, value in wheel.manifest.get("runtime_env", {}).items():
+                os.environ.setdefault(name, value)
+        hook, missing = self._start_hook()
+        # This comes after the hook, since a library may read its variables as soon as it loads.
+        self._preload_libraries(core_version)
+        if missing:
+            raise Absent(missing)
+        return hook
+
+    def _start_hook(self) -> tuple[dict[str, Any], str | None]:
+        """Returns the hook's functions, and its reason for not loading the module."""
         hook_file = self.folder / "hook.py"
         if not hook_file.exists():
-            return {}
+            return {}, None
         import runpy
 
         try:
             hook = runpy.run_path(str(hook_file))
-            missing = hook["before_load"](self.manifest) if "before_load" in hook else None
+            return hook, hook["before_load"](self.manifest) if "before_load" in hook else None
         except Exception as error:
             raise Unusable(f"loading it failed: {_describe(error)}") from None
-        if missing:
-            raise Absent(missing)
-        return hook
+
+    def _preload_libraries(self, core_version: str) -> None:
+        """Loads the module's libraries from its `library_folders`, if it names any."""
+        manifest = self.base.manifest
+        patterns = manifest.get("library_folders")
+        if not patterns:
+            return
+        from ._libraries import preload
+
+        for name in manifest["runtime_libraries"]:
+            if not preload(name, patterns):
+                variables = [each[1:].partition("/")[0] for each in patterns if each[:1] == "$"]
+                cure = f"Set {variables[0]}, or run" if variables else "Run"
+                command = install_command(self.name, core_version)
+                raise Unusable(f"{name} is missing. {cure}: {command}")
+        for name in manifest["system_libraries"]:
+            preload(name, patterns)  # If one is missing, loading the module names it.
 
     def _refuse_foreign_exceptions(self) -> None:
         """Refuses a module that can throw C++ exceptions of a kind that the core cannot catch."""

@@ -257,6 +257,8 @@ def _manifest(
         cpu_features=sorted(recipe.cpu_features),
         system_libraries=dict(recipe.system_libraries),
         runtime_libraries=list(recipe.runtime_libraries),
+        library_folders=list(recipe.library_folders) or None,
+        runtime_env=dict(recipe.runtime_env) or None,
         load_order=backend.load_order,
         no_device=backend.no_device,
         emulators=backend.emulators,

@@ -26,7 +26,9 @@ from llama_build.plugin._diagnostics import (
     KnownFailure,
     Machine,
     ParsedFlags,
+    opencl_gpus,
 )
+from llama_build.plugin._installed import InstalledSdk
 
 # The names under which these five classes were first released.
 Fit = DeviceMatch
@@ -44,6 +46,7 @@ __all__ = [
     "FlagHistory",
     "Host",
     "Image",
+    "InstalledSdk",
     "KnownFailure",
     "Machine",
     "ModelFacts",
@@ -60,4 +63,5 @@ __all__ = [
     "SourceFacts",
     "Spelling",
     "Workbench",
+    "opencl_gpus",
 ]

@@ -221,6 +221,11 @@ class Recipe:
     """The libraries that they provide."""
     system_libraries: Mapping[str, str] = field(default_factory=dict)
     """Libraries that the user's machine must have, such as a driver, each with how to get it."""
+    library_folders: tuple[str, ...] = ()
+    """On Linux, where the loader looks for both kinds of library, in order. Each is relative to
+    site-packages, or is written as in `InstalledSdk.folders`; "" is the dynamic linker's path."""
+    runtime_env: Mapping[str, str] = field(default_factory=dict)
+    """Variables that the loader sets before it loads the module, unless the user has set them."""
     cpu_features: tuple[str, ...] = ()
     """For a core that is tuned to one machine: what a CPU must have to run it."""
     hook: Path | None = None

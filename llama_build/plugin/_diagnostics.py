@@ -45,6 +45,13 @@ class Machine(Protocol):
         """
 
 
+def opencl_gpus(machine: Machine) -> list[str] | None:
+    """Returns the names of the GPUs that have an OpenCL driver; None if there is no clinfo."""
+    keep = r"(CL_DEVICE_(NAME|TYPE)|Device (Name|Type)|#PLATFORMS|Number of platforms) +.*"
+    output = machine.run("clinfo", "--raw", keep=keep)
+    return re.findall(r"(?:_NAME|Name) +(.*)\n.*(?:_TYPE|Type) .*GPU", output) if output else None
+
+
 @dataclass(frozen=True)
 class DeviceMatch:
     """How a backend suits a machine."""

@@ -70,6 +70,8 @@ class Manifest:
     cpu_features: list[str] = field(default_factory=list)
     system_libraries: dict[str, str] = field(default_factory=dict)
     runtime_libraries: list[str] = field(default_factory=list)
+    library_folders: list[str] | None = None
+    runtime_env: dict[str, str] | None = None
     load_order: int = 0
     no_device: str = ""
     emulators: str = ""

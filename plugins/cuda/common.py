@@ -135,10 +135,10 @@ def recipe(flavour: Flavour, request: Request, extra_packages: tuple[str, ...] =
         cpu_minutes=count * (_MINUTES_PER_ARCHITECTURE if source.modular else 5),
         job_memory_mb=1500,
         system_libraries={"libcuda.so.1": flavour.driver_cure},
+        library_folders=("", "$CUDA_HOME/lib64", "$CUDA_PATH/lib64", "/usr/local/cuda/lib64"),
         hook=_HERE / "hook.py",
         hook_data={
             "cuda": list(flavour.version),
-            "runtime": runtime_libraries(flavour),
             "buildable": [
                 number
                 for number, (_, first_toolkit) in limits.ARCHITECTURES.items()

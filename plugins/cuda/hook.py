@@ -16,22 +16,19 @@ _KERNEL_LEVELS = (60, 61, 70, 75, 80, 89, 90, 120)
 
 
 def before_load(manifest: dict[str, Any]) -> str | None:
-    """Loads the CUDA runtime, and returns why the module cannot be used, if it cannot."""
-    is_windows = os.name == "nt"
-    preload = _preload_dll if is_windows else _preload
-    driver_name = "nvcuda.dll" if is_windows else "libcuda.so.1"
-    missing = next((n for n in manifest["hook"]["runtime"] if not preload(n, manifest)), "")
-    if missing and missing not in manifest["system_libraries"]:
-        extra = f"llama-cpp-python[{manifest['backend']}]=={manifest['version']}"
-        variable = "CUDA_PATH" if is_windows else "CUDA_HOME"
-        raise OSError(f'{missing} is missing. Set {variable}, or run: pip install "{extra}"')
+    """Returns why the module cannot be used, if it cannot. On Windows, it loads the runtime."""
+    driver_name = "libcuda.so.1"
+    if os.name == "nt":
+        driver_name = "nvcuda.dll"
+        for name in manifest["hook"]["runtime"]:
+            if not _preload_dll(name, manifest):
+                extra = f"llama-cpp-python[{manifest['backend']}]=={manifest['version']}"
+                raise OSError(f'{name} is missing. Set CUDA_PATH, or run: pip install "{extra}"')
     cure = manifest["system_libraries"][driver_name]
     try:
         driver = ctypes.CDLL(driver_name)
     except OSError:
         return f"the NVIDIA driver ({driver_name}) is missing. {cure}"
-    if missing:
-        return f"{missing} is missing. {cure}"
     return _check_driver(driver, manifest, cure)
 
 
@@ -49,19 +46,6 @@ def _in_packages(folders: Iterable[str], name: str) -> list[Path]:
     """Returns where a file would be in these folders of each site-packages."""
     sites = [Path(__file__).absolute().parents[1], *filter(Path.is_absolute, map(Path, sys.path))]
     return [site / folder / name for folder in folders for site in sites]
-
-
-def _preload(name: str, manifest: dict[str, Any]) -> bool:
-    """Loads a library: the extra's copy, or else the linker's, or else a toolkit's."""
-    packaged = _in_packages(manifest["hook"].get("folders", ()), name)
-    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
-    for candidate in (*packaged, name, *(Path(home, "lib64", name) for home in homes if home)):
-        try:
-            ctypes.CDLL(str(candidate))
-        except OSError:
-            continue
-        return True
-    return False
 
 
 def _preload_dll(name: str, manifest: dict[str, Any]) -> bool:

@@ -73,8 +73,8 @@ def _recipe(flavour: common.Flavour, request: Request) -> Recipe:
             RuntimeWheel(requirement, folder="nvidia/nccl/lib", libraries=("libnccl.so.2",))
         )
     recipe = common.recipe(flavour, request, sdk_packages).with_runtime(*wheels)
-    places = {"runtime": list(recipe.runtime_libraries), "folders": list(recipe.rpath)}
-    recipe = replace(recipe, hook_data={**recipe.hook_data, **places}, warnings=warnings)
+    folders = (*recipe.rpath, *recipe.library_folders)  # The extra's copies come first.
+    recipe = replace(recipe, library_folders=folders, warnings=warnings)
     return _for_windows(flavour, request, recipe) if request.platform == _WINDOWS else recipe
 
 
@@ -95,6 +95,7 @@ def _for_windows(flavour: common.Flavour, request: Request, recipe: Recipe) -> R
         sdks=recipe.sdks if is_native else (*recipe.sdks, toolkit.CROSS_CLANG),
         setup=setup,
         rpath=(),
+        library_folders=(),
         runtime_libraries=tuple(runtime),
         system_libraries={
             windows.DRIVER: f"Install the NVIDIA driver, {flavour.minimum_driver} or later."

@@ -67,6 +67,7 @@ def _recipe(major: int, uma: bool, request: Request) -> Recipe:
         cpu_minutes=len(architectures) * (_MINUTES_PER_TARGET if source.modular else 5),
         job_memory_mb=2000,
         system_libraries=dict.fromkeys(_LIBRARIES[major], _CURE.format(major=major)),
+        library_folders=rocm.LIBRARY_FOLDERS,
         hook=rocm.HOOK,
         hook_data=hook_data,
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import re
 import warnings
@@ -25,23 +24,19 @@ class Gpu(NamedTuple):
 def before_load(manifest: dict[str, Any]) -> str | None:
     """Sets ROCm's variables, and returns why the module cannot be used, if it cannot."""
     gpus = visible(kernel_gpus(_TOPOLOGY), dict(os.environ))
-    roots = roots_in(Path(os.environ.get("ROCM_PATH") or "/opt/rocm"))
-    libraries = list(manifest["system_libraries"])
-    rocm = next((root for root in roots if (root / "lib" / libraries[0]).exists()), roots[0])
+    roots = _roots_in(Path(os.environ.get("ROCM_PATH") or "/opt/rocm"))
+    runtime = next(iter(manifest["system_libraries"]))
+    rocm = next((root for root in roots if (root / "lib" / runtime).exists()), roots[0])
     variables, problem, warning = decide(manifest, gpus, _rocblas_targets(rocm), dict(os.environ))
     if problem:
         return problem
     os.environ.update(variables)
     if warning:
         warnings.warn(warning, RuntimeWarning, stacklevel=2)
-    # AMD's installer does not always tell the dynamic linker about its folder.
-    for name in libraries:
-        if (rocm / "lib" / name).exists():
-            ctypes.CDLL(str(rocm / "lib" / name))
     return None
 
 
-def roots_in(folder: Path) -> list[Path]:
+def _roots_in(folder: Path) -> list[Path]:
     """Returns the places of ROCm's files. Newer releases use `core` or `core-VERSION` inside."""
     return [folder, *map(Path, newest_first(map(str, folder.glob("core*"))))]
 

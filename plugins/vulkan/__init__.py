@@ -13,6 +13,7 @@ from llama_build.plugin import (
     Backend,
     FlagHistory,
     Image,
+    InstalledSdk,
     Recipe,
     Request,
     Sdk,
@@ -39,6 +40,12 @@ _HEADERS = Sdk(
 )
 SDKS = (_SHADER_TOOLS, _HEADERS)
 _MAIN_HEADER = "include/vulkan/vulkan_core.h"
+_INSTALLED = InstalledSdk(
+    "Vulkan SDK",
+    header=_MAIN_HEADER,
+    folders=("$VULKAN_SDK", "/usr/local", "/usr"),
+    cure="leave --toolchain out\nor install the Vulkan SDK and set VULKAN_SDK",
+)
 # The functions that every Vulkan loader exports. Those of extensions end in a vendor's tag.
 _CORE_FUNCTION = re.compile(r"VKAPI_CALL (vk\w+[a-z]\d?)\(")
 _WINDOWS_CURE = "Install the current driver from your GPU's maker; it includes Vulkan."
@@ -90,17 +97,16 @@ def _recipe(request: Request) -> Recipe:
 def _preflight(request: Request) -> str | None:
     if request.toolchain != "system":
         return None
-    cure = "leave --toolchain out\nor install the Vulkan SDK and set VULKAN_SDK"
-    roots = [Path(root) for root in (os.environ.get("VULKAN_SDK"), "/usr/local", "/usr") if root]
-    headers = [h for root in roots if (h := root / _MAIN_HEADER).is_file()]
-    compiler = shutil.which("glslc", path=roots[0] / "bin") or shutil.which("glslc")
-    if not headers or not compiler:
-        missing = "glslc" if headers else "the Vulkan headers"
-        raise PrerequisiteError(f"the system toolchain cannot find {missing}.", cure)
-    version = re.search(rb"#define VK_HEADER_VERSION (\d+)", headers[0].read_bytes())
-    if not version or int(version[1]) <= _LAST_BROKEN_HEADERS:
-        raise PrerequisiteError(f"{headers[0]} is too old to compile ggml's Vulkan code.", cure)
-    return f"{compiler} {int(version[1])}"
+    root = _INSTALLED.require()
+    compiler = shutil.which("glslc", path=root / "bin") or shutil.which("glslc")
+    if not compiler:
+        raise PrerequisiteError("the system toolchain cannot find glslc.", _INSTALLED.cure)
+    version = _INSTALLED.number(root, "VK_HEADER_VERSION")
+    if version <= _LAST_BROKEN_HEADERS:
+        raise PrerequisiteError(
+            f"{root / _MAIN_HEADER} is too old to compile ggml's Vulkan code.", _INSTALLED.cure
+        )
+    return f"{compiler} {version}"
 
 
 BACKEND = Backend(

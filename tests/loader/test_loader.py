@@ -1,7 +1,9 @@
 """The loader, installed from wheels of the stand-in source."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 from support import Environment, build, run
@@ -121,6 +123,34 @@ def test_a_variant_runs_its_hook_and_loads_its_bases_module_once(user):
     found = both.backends(env={"LLAMA_CPP_BACKEND": "toy"})
     assert list(found) == ["cpu", "toy-plus"]
     assert found["toy-plus"]["module"].endswith("llama_cpp_backend_toy/libggml-toy.so")
+
+
+def set_manifest(environment, **values):
+    file = environment.site / "llama_cpp_backend_toy/manifest.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | values))
+
+
+def test_a_backends_variables_are_set_unless_the_user_has_set_them(user):
+    toy = user("toy")
+    set_manifest(toy, runtime_env={"FAKE_NO_DEVICE": "1", "TOY_MODE": "ours"})
+    code = f"{OFFLOADS}; import os; print(os.environ['TOY_MODE'])"
+    assert toy.execute(code, env={"TOY_MODE": "mine"}).stdout == "False\nmine\n"
+
+
+def test_libraries_come_from_the_first_folder_that_has_them(user, tmp_path):
+    toy = user("toy")
+    folders = ["vendor/lib", "", "$TOY_HOME/v*/lib"]
+    set_manifest(toy, runtime_libraries=["libsdk.so.1"], library_folders=folders)
+    assert "libsdk.so.1 is missing. Set TOY_HOME, or run: pip" in toy.execute(OFFLOADS).stderr
+
+    code = f"{OFFLOADS}; print(open('/proc/self/maps').read())"
+    Path("empty.c").touch()
+    for folder in (tmp_path / "sdk/v9/lib", tmp_path / "sdk/v10/lib", toy.site / "vendor/lib"):
+        folder.mkdir(parents=True)
+        run("cc", "-shared", "empty.c", "-o", folder / "libsdk.so.1")
+        shown = toy.execute(code, env={"TOY_HOME": tmp_path / "sdk"}).stdout
+        assert shown.startswith("True")
+        assert set(re.findall(r"/.*libsdk.*", shown)) == {str(folder / "libsdk.so.1")}
 
 
 def test_other_libraries_can_be_named_and_get_none_of_our_accelerators(user, tmp_path):

@@ -264,10 +264,8 @@ int cuDeviceGetName(char *name, int size, int d) { strcpy(name, "A card"); retur
 def test_the_hook_explains_a_gpu_before_ggml_can_abort_on_it(plans, tmp_path, version, gpu, words):
     manifest = plans("cuda", options={"arch": "90"})["cuda13"].manifest.as_json()
     Path("driver.c").write_text(DRIVER)
-    for name in ("libcuda.so.1", *manifest["runtime_libraries"]):
-        run(
-            "cc", "-shared", "-fPIC", f"-DVERSION={version}", f"-DGPU={gpu}", "driver.c", "-o", name
-        )
+    defines = (f"-DVERSION={version}", f"-DGPU={gpu}")
+    run("cc", "-shared", "-fPIC", *defines, "driver.c", "-o", "libcuda.so.1")
     code = "import json, runpy, sys\n"
     code += "print(runpy.run_path(sys.argv[1])['before_load'](json.loads(sys.argv[2])))"
     arguments = (hook.__file__, json.dumps(manifest))

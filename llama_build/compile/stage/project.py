@@ -23,6 +23,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _LOADER = _PACKAGE / "loader"
 _BUILD_INFO = _LOADER / "_build_info.py"
 _LAUNCHER_FILES = ("_launcher.py", "_windows.py")
+_SHARED_FILES = ("_accelerators.py", "_dlls.py", "_folders.py", "_libraries.py", "_messages.py")
 _ONLY_FOR_PROGRAMS = re.compile(r"support/(program|entry\.|load-backends\.)")
 _FILE_LIST = ".llama-build-stage.json"
 
@@ -38,7 +39,7 @@ def _support_files(plan: Plan) -> dict[str, Path]:
             if name not in ("__init__.py", *_LAUNCHER_FILES):
                 files[f"{plan.package}/{name}"] = path
     if plan.kind.has_programs:
-        for name in (*_LAUNCHER_FILES, "_accelerators.py", "_dlls.py", "_messages.py"):
+        for name in (*_LAUNCHER_FILES, *_SHARED_FILES):
             files[f"{plan.package}/{name}"] = _LOADER / name
     if plan.recipe.cmake:
         files["support/plugin.cmake"] = plan.recipe.cmake

@@ -1,0 +1,29 @@
+"""Finds folders by patterns such as `$ROCM_PATH/core*/lib`."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+
+def matching(pattern: str) -> list[Path]:
+    """Returns the folders that exist and match, with the newest version first.
+
+    A pattern is an absolute path, or begins with a variable. It may hold `*`.
+    """
+    start, rest = Path(pattern).anchor, pattern[len(Path(pattern).anchor) :]
+    if pattern.startswith("$"):
+        variable, _, rest = pattern[1:].partition("/")
+        start = os.environ.get(variable, "")
+    return inside(Path(start).expanduser(), rest) if start else []
+
+
+def inside(folder: Path, pattern: str) -> list[Path]:
+    """Returns the folders in `folder` that match. One with no version comes before the newest."""
+
+    def newest_first(path: Path) -> list[int]:
+        return [-int(number) for number in re.findall(r"\d+", str(path.relative_to(folder)))]
+
+    found = folder.glob(pattern) if "*" in pattern else [folder / pattern]
+    return sorted(filter(os.path.isdir, found), key=newest_first)

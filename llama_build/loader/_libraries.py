@@ -1,0 +1,35 @@
+"""Loads the libraries that a module needs from folders that the dynamic linker does not search."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+from . import _folders
+
+_SITE = Path(__file__).absolute().parents[1]
+
+
+def preload(name: str, patterns: list[str]) -> bool:
+    """Loads the first copy of a library that the patterns lead to, and says whether one loaded."""
+    for pattern in patterns:
+        for candidate in _candidates(name, pattern):
+            try:
+                ctypes.CDLL(candidate)
+            except OSError:
+                continue
+            return True
+    return False
+
+
+def _candidates(name: str, pattern: str) -> list[str]:
+    if not pattern:
+        return [name]  # The dynamic linker looks for it.
+    if pattern.startswith(("$", "/")):
+        folders = _folders.matching(pattern)
+    else:
+        sites = [_SITE, *map(Path, filter(os.path.isabs, sys.path))]
+        folders = [folder for site in sites for folder in _folders.inside(site, pattern)]
+    return [str(folder / name) for folder in folders if (folder / name).exists()]
