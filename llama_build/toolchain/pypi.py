@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sys
+import zipfile
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
@@ -15,6 +17,8 @@ from llama_build.plugin import Sdk
 from llama_build.system import host, process
 from llama_build.system.cache import Cache
 from llama_build.system.files import digest
+
+_PREFIX_LIBRARY = re.compile(r"[^/]+\.data/data/(lib/.+)")
 
 
 def key(sdk: Sdk, platform: Platform) -> str:
@@ -31,9 +35,12 @@ def platform_flags(platform: Platform) -> list[str]:
 
 def install(folder: Path, arguments: Iterable[str | Path], what: str) -> None:
     """Runs pip install into `folder`. `what` names the packages in the error message."""
-    pip: list[str | Path] = [sys.executable, "-m", "pip", "install", "--quiet", "--no-input"]
-    pip += ["--no-compile", "--no-user", "--only-binary=:all:", "--target", folder]
-    result = process.run([*pip, *arguments], cwd=folder)
+    _run_pip(["install", "--no-compile", "--no-user", "--target", folder, *arguments], folder, what)
+
+
+def _run_pip(arguments: Iterable[str | Path], folder: Path, what: str) -> None:
+    flags = ("--quiet", "--no-input", "--only-binary=:all:")
+    result = process.run([sys.executable, "-m", "pip", *arguments, *flags], cwd=folder)
     if result.status:
         raise FetchError(
             f"cannot fetch {what}:\n{result.transcript}", "check the network and `pip config list`"
@@ -47,11 +54,24 @@ def provide(sdk: Sdk, platform: Platform, cache: Cache) -> Path:
         return site
 
     def populate(entry: Path) -> None:
-        with cache.progress.step(f"Fetching {sdk.name}"):
-            flags = [] if is_native else platform_flags(platform)
-            install(entry, ["--no-deps", *flags, *sdk.specs], sdk.name)
+        with cache.progress.step(f"Fetching {sdk.name}"), cache.scratch("pypi") as scratch:
+            flags = ["--no-deps", *([] if is_native else platform_flags(platform))]
+            _run_pip(["download", "--dest", scratch, *flags, *sdk.specs], scratch, sdk.name)
+            wheels = sorted(scratch.glob("*.whl"))
+            install(entry, [*flags, *wheels], sdk.name)
+            for wheel in wheels:
+                _unpack_prefix_libraries(wheel, entry)
 
     return cache.ensure(cache.path("toolchains", sdk.name, key(sdk, platform)), populate)
+
+
+def _unpack_prefix_libraries(wheel: Path, folder: Path) -> None:
+    """Unpacks what a wheel has for an environment's `lib` folder, which `--target` leaves out."""
+    with zipfile.ZipFile(wheel) as archive:
+        for member in archive.infolist():
+            if match := _PREFIX_LIBRARY.fullmatch(member.filename):
+                member.filename = match[1]
+                archive.extract(member, folder)
 
 
 def program(site: Path, name: str) -> Path:
@@ -77,5 +97,7 @@ def _installed_site(sdk: Sdk) -> Path | None:
         distribution = next(iter(metadata.distributions(name=requirement.name)), None)
         if distribution is None or distribution.version not in requirement.specifier:
             return None
+        if any(file.parts[0] == ".." and ".so" in file.name for file in distribution.files or ()):
+            return None  # Its libraries lie outside site-packages.
         sites.add(Path(str(distribution.locate_file(""))))
     return sites.pop() if len(sites) == 1 else None
