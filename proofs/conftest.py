@@ -1,5 +1,6 @@
 """Proofs that take too long for every change. Each is a nox session: prove(NAME)."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import smollm
 from support import cli_json, run
 from under_wine import windows, windows_core  # noqa: F401 (these are fixtures)
 
+from llama_build.config import registry
 from llama_build.platforms import LINUX_X86_64, WINDOWS_X86_64
+from llama_build.system import engine
 from llama_build.system.cache import Cache
 from llama_build.system.progress import Progress
 from llama_build.toolchain.zig import Zig
@@ -123,6 +126,28 @@ def podman(needs):
         patch.setenv("CONTAINERS_STORAGE_CONF", str(folder / "storage.conf"))
         patch.setenv("LLAMA_BUILD_ENGINE", "podman")
         yield load
+
+
+@pytest.fixture
+def networked(podman, tmp_path):
+    """Variables that give containers the network, which apt needs and the others are denied."""
+    settings = Path(os.environ["CONTAINERS_CONF"]).read_text().replace('"none"', '"host"')
+    (tmp_path / "containers.conf").write_text(settings)
+    return {"CONTAINERS_CONF": tmp_path / "containers.conf"}
+
+
+@pytest.fixture
+def light_image(debian_root, podman, networked):
+    """Makes a backend's `light` image, with a Debian root standing in for its default base."""
+
+    def make(backend, wheels, suite, packages):
+        base = engine.reference(registry.discover().get(backend).image.base)
+        podman(debian_root(f"base-{suite}", suite, packages), base)
+        arguments = ("image", backend, "--kind=light", "--wheels", wheels)
+        [made] = cli_json(*arguments, env=networked)["images"]
+        return made
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -274,17 +274,12 @@ def test_the_moving_tag_never_moves_back_and_no_branch_sets_it(engine, registry,
         assert f"light-cpu-fix---id---b11-{git(repo, 'rev-parse', 'HEAD')[:7]}" in registry.tags
 
 
-def test_an_accelerators_image_gets_its_packages_and_fails_with_no_device(wheels, tmp_path):
+def test_an_accelerators_image_gets_its_packages_and_fails_with_no_device(wheels, networked):
     folder, env = wheels
     arguments = ("image", "rpc", "--kind=light", "--wheels", folder)
     assert "lacks libvulkan.so.1" in cli(*arguments, "--base", BASE, env=env, status=5).stderr
 
-    # apt needs the network that the other containers are denied.
-    settings = Path(os.environ["CONTAINERS_CONF"]).read_text().replace('"none"', '"host"')
-    (tmp_path / "containers.conf").write_text(settings)
-    [made] = cli_json(*arguments, env=env | {"CONTAINERS_CONF": tmp_path / "containers.conf"})[
-        "images"
-    ]
+    [made] = cli_json(*arguments, env=env | networked)["images"]
     assert "gave an error, as it must" in made["shown"]["linux-x86_64"]
     [tag] = made["tags"]
     code = "import llama_cpp, os; print(os.environ['NOTE']); llama_cpp.llama_backend_init()"

@@ -24,6 +24,11 @@ def test_it_asks_a_real_driver_and_explains_why_the_device_will_not_do(wheel, co
     assert "ggml accepts only Adreno and Intel GPUs" in warning
 
 
+def test_its_image_loads_the_module_and_fails_for_want_of_a_device(wheel, light_image):
+    made = light_image("opencl", wheel.parent, "bookworm", "python3")
+    assert "gave an error, as it must" in made["shown"]["linux-x86_64"]
+
+
 def test_the_module_for_aarch64_has_adrenos_kernels(needs, out):
     needs("qemu-aarch64-static", "qemu-user-static")
     wheel = build("opencl", "--platform", "linux-aarch64", "--out", out)[1]

@@ -56,3 +56,9 @@ def test_a_server_that_is_down_gives_a_warning_and_the_cpu(user, continues):
 
 def test_the_programs_start_beside_the_backend(user):
     assert "version" in run(user.folder / "bin/llama-server", "--version").stderr
+
+
+def test_its_image_fails_for_want_of_a_server(out, light_image):
+    build("rpc", "--out", out / "image")
+    made = light_image("rpc", out / "image", "bookworm", "python3")
+    assert "gave an error, as it must" in made["shown"]["linux-x86_64"]

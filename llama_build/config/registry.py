@@ -17,7 +17,7 @@ GROUP = "llama_build.backends"
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _UPSTREAM_EXTRAS = ("all", "dev", "server", "test")
 # These became built-in after the first release. A plugin that had taken such a name keeps it.
-_LATER_BUILT_INS = ("opencl", "rpc")
+_LATER_BUILT_INS = ("opencl", "rpc", "sycl")
 
 
 @dataclass(frozen=True)

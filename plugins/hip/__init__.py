@@ -132,7 +132,7 @@ def _backend(major: int, uma: bool, *aliases: str) -> Backend:
         load_order=15,
         no_device="Add your user to the render group; give a container /dev/kfd and /dev/dri.",
         no_device_log="failed to initialize ROCm|(ROCm|HIP)-capable device|host: No devices found",
-        proof={"linux-x86_64": "compiled and audited"} if major == 6 else {},
+        proof={"linux-x86_64": "compiled and audited"},
     )
 
 

@@ -22,7 +22,10 @@
 - {text: '-DGGML_CLBLAST=ON', backend: clblast, only: {LLAMA_CLBLAST: "ON"}}
 - {text: 'pip install llama-cpp-python', backend: cpu, warns: no flags}
 - {text: '-DGGML_VULCAN=on', refuses: vulkan}
-- {text: '-DLLAMA_SYCL=on', refuses: no installed plugin}
+- {text: '-DGGML_MUSA=on', refuses: no installed plugin}
+- {text: '-DLLAMA_SYCL=on', backend: sycl, only: {GGML_SYCL: "ON"}, env: {CC: icx, CXX: icpx}, command: sycl}
+- {text: 'CMAKE_ARGS="-DLLAMA_SYCL=on -DCMAKE_C_COMPILER=icx -DCMAKE_CXX_COMPILER=icpx -DLLAMA_SYCL_F16=ON"', backend: sycl, defines: {GGML_SYCL_F16: "ON"}, command: sycl -o precision=f16}
+- {text: '-DGGML_SYCL=ON -DGGML_SYCL_TARGET=NVIDIA', backend: sycl, warns: only on Intel, command: sycl}
 - {text: '-DLLAMA_KOMPUTE=on', backend: vulkan}
 - {text: '-DGGML_CUDA=on -DCMAKE_CUDA_STANDARD=17', backend: cuda13, defines: {CMAKE_CUDA_STANDARD: "17"}, warns: does not know, command: cuda13}
 - {text: '-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURE=86', refuses: CMAKE_CUDA_ARCHITECTURES}

@@ -138,6 +138,31 @@
 - name: The same with Vulkan, which goes first
   snapshot: {system: Linux, machine: x86_64, commands: {clinfo --raw: *iris, vulkaninfo --summary: "deviceType = X_GPU\ndeviceName = Intel(R) Xe Graphics\n"}}
   expect: {backend: vulkan}
+- name: An Arc with Intel's compute driver
+  snapshot:
+    system: Linux
+    machine: x86_64
+    files: {&intel /sys/class/drm/renderD128/device/vendor: "0x8086\n", &number /sys/class/drm/renderD128/device/device: "0xe20b\n", &render /dev/dri/renderD128: "", &ze /usr/lib64/libze_loader.so.1: "", &neo /usr/lib64/libze_intel_gpu.so.1: ""}
+    commands: {vulkaninfo --summary: &arc "deviceType = X_GPU\ndeviceName = Intel(R) Arc(tm) B580 Graphics\n"}
+  expect: {backend: sycl, says: "0xe20b"}
+- name: The same with only Mesa
+  snapshot: {system: Linux, machine: x86_64, files: {*intel : "0x8086\n", *number : "0xe20b\n", *render : ""}, commands: {vulkaninfo --summary: *arc}}
+  expect: {backend: vulkan, says: Level Zero}
+- name: The same with no driver at all
+  snapshot: {system: Linux, machine: x86_64, files: {*intel : "0x8086\n", *number : "0x56a0\n", *render : "", /etc/os-release: "ID=ubuntu"}}
+  expect: {backend: cpu, unusable: true, says: apt install libze1 libze-intel-gpu1}
+- name: A container that has the compute driver, and was not given the Arc
+  snapshot: {system: Linux, machine: x86_64, files: {*intel : "0x8086\n", *number : "0x56a0\n", *ze : "", *neo : "", /.dockerenv: ""}}
+  expect: {backend: cpu, unusable: true, says: --device /dev/dri}
+- name: Iris Xe with both drivers, where Vulkan goes first
+  snapshot: {system: Linux, machine: x86_64, files: {*intel : "0x8086\n", *number : "0x9a49\n", *render : "", *ze : "", *neo : "", /usr/share/vulkan/icd.d/intel_icd.x86_64.json: ""}}
+  expect: {backend: vulkan}
+- name: Iris Xe with only the compute driver
+  snapshot: {system: Linux, machine: x86_64, files: {*intel : "0x8086\n", *number : "0x9a49\n", *render : "", *ze : "", *neo : ""}, commands: {clinfo --raw: *iris}}
+  expect: {backend: sycl}
+- name: UHD 620, which is too old for SYCL
+  snapshot: {system: Linux, machine: x86_64, files: {*intel : "0x8086\n", *number : "0x5917\n", *render : "", *ze : "", *neo : ""}, commands: {clinfo --raw: "CL_DEVICE_NAME  Intel(R) UHD Graphics 620\nCL_DEVICE_TYPE  CL_DEVICE_TYPE_GPU\n"}}
+  expect: {backend: opencl, says: 11th generation}
 - name: A card that CUDA uses is not unusable because OpenCL lists it too
   snapshot: {system: Linux, machine: x86_64, commands: {*query : "NVIDIA L4, 8.9, 580.95.05\n", clinfo --raw: "CL_DEVICE_NAME  NVIDIA L4\nCL_DEVICE_TYPE  CL_DEVICE_TYPE_GPU\n"}}
   expect: {backend: cuda13, arch: ["89"]}

@@ -53,6 +53,13 @@ def test_each_faulty_form_is_refused_with_its_cause(session, case):
     assert case["refuses"] in f"{caught.value} {caught.value.cure}"
 
 
+def test_a_compiler_that_the_backend_asks_for_itself_gets_no_warning(session):
+    warnings = translate(session, "-DGGML_SYCL=on -DCMAKE_CXX_COMPILER=icpx").warnings
+    assert "Only pip gets" not in " ".join(warnings)
+    warnings = translate(session, "-DGGML_SYCL=on -DCMAKE_CXX_COMPILER=clang++").warnings
+    assert "Only pip gets CMAKE_CXX_COMPILER:" in " ".join(warnings)
+
+
 def test_a_chosen_source_wins_over_a_pin_and_is_in_the_command():
     result = api.translate("-DGGML_VULKAN=on llama-cpp-python==0.2.55", source="0.2.77")
     assert result.command == "llama-build build vulkan --source 0.2.77"

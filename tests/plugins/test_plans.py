@@ -76,6 +76,8 @@ def test_flags_use_the_names_of_the_chosen_source(pinned, arguments, expected):
         ("jetpack4 --source 0.3.38", 2, f"--source {OLD}"),
         ("hip7 -o arch=gxf1030", 2, "did you mean gfx1030"),
         ("hip7 -o rocm=.", 3, "there is no ROCm"),
+        ("sycl --toolchain system", 3, "llama-build flags sycl"),
+        (f"sycl --source {OLD}", 2, "cannot have SYCL as a module"),
     ],
 )
 @pytest.mark.slow

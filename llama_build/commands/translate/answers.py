@@ -29,6 +29,8 @@ class Translation:
     defines: dict[str, str] = field(default_factory=dict)
     """All that a plain build takes."""
     env: dict[str, str] = field(default_factory=dict)
+    supplied: set[str] = field(default_factory=set)
+    """The values that the backends put in `env` themselves, such as the name of a compiler."""
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -82,6 +84,7 @@ def add_backend(
         requested = dict(recipe.defines)
     result.defines |= options.validate_defines(requested, request.source)
     result.env |= recipe.env
+    result.supplied.update(recipe.env.values())
     result.warnings += recipe.warnings
 
 
@@ -128,7 +131,9 @@ def add_switches_turned_off(
 def add_pip_settings(defines: SortedDefines, result: Translation) -> None:
     """Adds what only a plain build takes: the user's toolchain, and CMake's other variables."""
     result.defines |= defines.toolchain | defines.pip_only
-    if chosen := [*defines.toolchain, *filter(paste.is_build_variable, result.env)]:
+    variables = {name: value for name, value in result.env.items() if paste.is_build_variable(name)}
+    tools = defines.toolchain | variables
+    if chosen := [name for name, value in tools.items() if value not in result.supplied]:
         result.warnings.append(
             f"Only pip gets {', '.join(chosen)}: llama-build chooses its own tools. To use your "
             "compilers with it, set CC and CXX, and add --toolchain system."

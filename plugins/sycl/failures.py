@@ -1,0 +1,56 @@
+"""The known failures of SYCL builds and runs."""
+
+from __future__ import annotations
+
+from llama_build.plugin import KnownFailure
+
+DRIVER_CURE = (
+    "Install Intel's compute driver (on Ubuntu: libze1 and libze-intel-gpu1), and add your user to "
+    "the render group; give a container --device /dev/dri."
+)
+
+KNOWN_FAILURES = (
+    KnownFailure(
+        (
+            r"C\+\+ compiler lacks SYCL support",
+            "Not detect ENV .?ONEAPI_ROOT",
+            r"COMPILER: ic\w?x is not a full path and was not found in the PATH",
+        ),
+        cause="The build asks for SYCL, but Intel's compiler is not set up in this shell.",
+        fix="llama-build install sycl fetches it. With pip, first run: "
+        "source /opt/intel/oneapi/setvars.sh",
+        examples=(
+            "C++ compiler lacks SYCL support.",
+            "Not detect ENV {ONEAPI_ROOT}, please install oneAPI & source it",
+            "The CMAKE_CXX_COMPILER: icpx is not a full path and was not found in the PATH.",
+        ),
+    ),
+    KnownFailure(
+        r"oneDNN \(DNNL\) was requested \(GGML_SYCL_DNN=ON\) but not found",
+        cause="The SYCL build needs Intel's oneDNN, and CMake did not find it.",
+        fix="llama-build install sycl fetches it. With pip, install intel-oneapi-dnnl-devel.",
+        examples=("oneDNN (DNNL) was requested (GGML_SYCL_DNN=ON) but not found.",),
+    ),
+    KnownFailure(
+        r"(lib(?:sycl|svml|imf|intlc|mkl_sycl\w*)\.so[.\d]*): cannot open shared object file",
+        cause=r"The build needs \1 from Intel's oneAPI, of the version that compiled it.",
+        fix="llama-build install sycl brings the runtime with it. For another build, first run: "
+        "source /opt/intel/oneapi/setvars.sh",
+        examples=("libsycl.so.8: cannot open shared object file: No such file or directory",),
+    ),
+    KnownFailure(
+        ("No device of requested type available", "can not find preferred GPU platform"),
+        cause="The build has SYCL, but no driver offers it an Intel GPU.",
+        fix=f"{DRIVER_CURE} Check ONEAPI_DEVICE_SELECTOR, if you have set it.",
+        examples=(
+            "what():  No device of requested type available. -1 (PI_ERROR_DEVICE_NOT_FOUND)",
+            "what():  can not find preferred GPU platform",
+        ),
+    ),
+    KnownFailure(
+        r"invalid device filter: (\S+)",
+        cause=r"ONEAPI_DEVICE_SELECTOR is \1, and ggml needs it to name a kind of driver.",
+        fix="Unset it, or write it as in: ONEAPI_DEVICE_SELECTOR=level_zero:0",
+        examples=("what():  invalid device filter: *:gpu",),
+    ),
+)
