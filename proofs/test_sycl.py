@@ -1,12 +1,31 @@
-"""The SYCL module runs on Intel's CPU device, which the extra brings with it."""
+"""The SYCL module runs on Intel's CPU device, which the extra brings with it.
 
+That device's driver takes too long to compile the kernels for batches and for attention, so the
+whole gate cannot run there.
+"""
+
+import json
 import re
 
 import pytest
-from support import Environment, build, checks, contents, run, stored, version_of
+import smollm
+from support import ROOT, Environment, build, contents, run, stored, version_of
 
 CPU_DRIVER = {"OCL_ICD_FILENAMES": "libintelocl.so"}
-CPU_DEVICE = {**CPU_DRIVER, "ONEAPI_DEVICE_SELECTOR": "opencl:cpu"}
+CPU_DEVICE = {
+    **CPU_DRIVER,
+    "ONEAPI_DEVICE_SELECTOR": "opencl:cpu",
+    # These replace the module's options, which only a GPU's driver knows.
+    "SYCL_PROGRAM_COMPILE_OPTIONS": "-w",
+    "SYCL_PROGRAM_LINK_OPTIONS": "",
+}
+SMALL_CASES = r"ne(_a|_input)?=\[\d{1,2}(,\d{1,2}){3}\]"
+ONE_TOKEN_AT_A_TIME = f"""
+import sys
+from llama_cpp import Llama
+llama = Llama(sys.argv[1], n_gpu_layers=-1, offload_kqv=False, n_batch=1, n_ubatch=1)
+print(llama({smollm.PROMPT!r}, max_tokens=6, temperature=0)["choices"][0]["text"])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +36,10 @@ def wheel(out):
 @pytest.fixture(scope="module")
 def user(wheel, tmp_path_factory):
     environment = Environment(tmp_path_factory.mktemp("user"))
-    environment.install("-f", wheel.parent, f"llama-cpp-python[sycl]=={version_of(wheel)}")
+    pins = (
+        f"{name}=={version_of(wheel)}" for name in ("llama-cpp-python[sycl]", "llama-cpp-checks")
+    )
+    environment.install("-f", wheel.parent, *pins)
     return environment
 
 
@@ -54,12 +76,16 @@ def test_its_image_loads_the_module_and_fails_for_want_of_a_device(wheel, light_
     assert "gave an error, as it must" in made["shown"]["linux-x86_64"]
 
 
-def test_the_gate_passes_on_intels_cpu_device(wheel):
-    checks(wheel, "--require-device", env=CPU_DEVICE)
-    report = stored(wheel)
-    assert (report["verdict"], report["checks"]["kernels"]["ran_on"]) == ("passed", "emulator")
-    assert "4/4 layers on SYCL0" in report["checks"]["inference"]["detail"]
+@pytest.mark.parametrize("operation", ["RMS_NORM", "SOFT_MAX", "ROPE", "SCALE", "IM2COL"])
+def test_upstreams_kernel_tests_pass_on_intels_cpu_device(user, operation):
+    arguments = {"arguments": ["test", "-b", "SYCL0", "-o", operation, "-p", SMALL_CASES]}
+    probe = (ROOT / "llama_build/verify/probes/kernels.py", json.dumps(arguments), "answer.json")
+    shown = run(user.python, "-I", *probe, env=CPU_DEVICE).stdout
+    [(passed, count)] = re.findall(r"(\d+)/(\d+) tests passed", shown)
+    assert int(passed) == int(count) > 0
 
 
-def test_a_real_model_runs_there(user, continues):
-    assert "offloaded 31/31 layers" in continues(user, verbose=True, env=CPU_DEVICE)
+def test_a_real_model_generates_there(user):
+    result = user.execute(ONE_TOKEN_AT_A_TIME, smollm.model(), env=CPU_DEVICE)
+    assert "offloaded 31/31 layers" in result.stderr
+    assert result.stdout == f"{smollm.CONTINUATION}\n"

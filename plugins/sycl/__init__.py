@@ -29,7 +29,7 @@ def _recipe(request: Request) -> Recipe:
         symbol="ggml_backend_sycl_init",
         sdks=SDKS,
         setup=oneapi.setup,
-        cpu_minutes=30,
+        cpu_minutes=33,
         job_memory_mb=2000,
         # The first lets ggml see how much memory is free, the second allocate more than 4 GB.
         runtime_env={"ZES_ENABLE_SYSMAN": "1", "UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS": "1"},
@@ -83,4 +83,5 @@ BACKEND = Backend(
     detect=detect.match,
     spelling=FlagHistory(switches=("GGML_SYCL",), read=_parse_flags),
     signatures=failures.KNOWN_FAILURES,
+    proof={"linux-x86_64": "ran in an emulator (Intel's CPU device, in part)"},
 )
