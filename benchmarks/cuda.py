@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import shutil
 import sys
 import sysconfig
@@ -25,6 +24,8 @@ from llama_build.system import progress
 from llama_build.toolchain import conda, sdk
 
 _MODULE = "libggml-cuda.so"
+_INSTRUCTION_BYTES, _STUB_INSTRUCTIONS = 16, 40
+_TRAP = b"\x5c\x79"  # The instruction BPT.TRAP begins with these bytes.
 # These are the needs of a Q4_K_M model of 7 or 8 billion weights.
 FOR_MODEL = {"weight-types": "q4_k,q6_k", "head-sizes": "128"}
 
@@ -81,26 +82,36 @@ def build_stock(plan: Plan, folder: Path) -> runs.Run:
 
 
 def compare(our_folder: Path, stock_folder: Path) -> dict[str, int]:
-    """Counts upstream's distinct kernels, and those whose machine code our module lacks."""
+    """Counts upstream's distinct kernels, and those whose machine code our module lacks.
+
+    Stubs are left out. They print an error and stop, and hold the place of that text in their
+    file, which moves when files are grouped.
+    """
     ours, theirs = (
-        kernel_hashes(next((folder / "build").rglob(_MODULE)))
+        kernel_code(next((folder / "build").rglob(_MODULE)))
         for folder in (our_folder, stock_folder)
     )
-    return {"kernels": len(theirs), "changed": len(theirs - ours)}
+    kernels = {code for code in theirs if not _is_stub(code)}
+    return {"kernels": len(kernels), "changed": len(kernels - ours)}
 
 
-def kernel_hashes(file: Path) -> set[str]:
-    """Returns a hash of each kernel's machine code. Names are left out: they depend on the file."""
+def _is_stub(code: bytes) -> bool:
+    starts = range(0, len(code), _INSTRUCTION_BYTES)
+    return len(starts) <= _STUB_INSTRUCTIONS and any(code.startswith(_TRAP, at) for at in starts)
+
+
+def kernel_code(file: Path) -> set[bytes]:
+    """Returns each kernel's machine code. Names are left out: they depend on the file."""
     tool = Sdk("cuobjdump", ("cuda-cuobjdump=13.0",))
     prefix = conda.provide(tool, LINUX_X86_64, stock.SETTINGS.conda_channel, stock.CACHE)
-    hashes = set()
+    kernels = set()
     with tempfile.TemporaryDirectory() as folder:
         runs.run(prefix / "bin/cuobjdump", "--extract-elf", "all", file, cwd=Path(folder))
         for cubin in Path(folder).iterdir():
             with cubin.open("rb") as stream:
-                code = (s for s in ELFFile(stream).iter_sections() if s.name.startswith(".text."))
-                hashes |= {hashlib.sha256(section.data()).hexdigest() for section in code}
-    return hashes
+                sections = ELFFile(stream).iter_sections("SHT_PROGBITS")
+                kernels |= {each.data() for each in sections if each.name.startswith(".text.")}
+    return kernels
 
 
 def _build_module(backend: str, *pairs: str) -> None:

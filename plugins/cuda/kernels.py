@@ -17,7 +17,7 @@ _TYPES = (
 _CACHE_TYPES = ("F16", "BF16", "F8_E4M3", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0")
 _TYPES_DEFINE, _HEADS_DEFINE = "GGML_CUDA_ONLY_TYPES", "GGML_CUDA_ONLY_HEADS"
 # Each of these is a share of the time of a whole build.
-_FIXED_SHARE, _TYPE_SHARE, _HEAD_SHARE = 0.12, 0.02, 0.05
+_FIXED_SHARE, _TYPE_SHARE, _HEAD_SHARE = 0.12, 0.02, 0.04
 
 
 def _words(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from llama_build.plugin import Backend, Image, Option, Recipe, Request, Setup, S
 
 from . import detect, failures, history, rocm, targets
 
-_MINUTES_PER_TARGET = 40
+_MINUTES_PER_TARGET = 30
 _CURE = "Install ROCm {major} with hipBLAS, and set ROCM_PATH if it is not in /opt/rocm."
 # Each ROCm release's names for the libraries that the module needs.
 _LIBRARIES = {
