@@ -1,12 +1,15 @@
+import pytest
 from support import build, stored
 
 
-def test_a_cross_built_jetpack6_wheel_is_audited_and_partial(needs):
+@pytest.mark.parametrize(
+    ("name", "arch", "glibc"), [("jetpack6", "87", "2_35"), ("jetpack7", "110", "2_39")]
+)
+def test_a_whole_cross_built_wheel_is_audited_and_partial(needs, name, arch, glibc):
     needs("qemu-aarch64-static", "qemu-user-static")
-    # FlashAttention is two fifths of the compile, and the cuda proof has it.
-    wheel = build("jetson", "-o", "arch=87-real", "-o", "flash-attention=off")[1]
+    wheel = build(name, "-o", f"arch={arch}-real")[1]
     report = stored(wheel)
-    assert wheel.name.endswith("manylinux_2_35_aarch64.whl")
+    assert wheel.name.endswith(f"manylinux_{glibc}_aarch64.whl")
     assert report["verdict"] == "partial"
-    assert report["checks"]["audit"]["detail"].endswith("code for sm_87")
+    assert report["checks"]["audit"]["detail"].endswith(f"code for sm_{arch}")
     assert "libcuda.so.1" in report["checks"]["import"]["detail"]

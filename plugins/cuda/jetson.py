@@ -140,7 +140,7 @@ def _backend(pack: _JetPack) -> Backend:
         load_order=10,
         no_device="Add your user to the video group; give a container --runtime nvidia.",
         no_device_log="failed to initialize CUDA",
-        proof={"linux-aarch64": "compiled and audited"} if pack.number == 6 else {},
+        proof={"linux-aarch64": "compiled and audited"} if pack.fetched else {},
     )
 
 
