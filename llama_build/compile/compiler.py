@@ -27,7 +27,7 @@ from llama_build.plan.options import as_text
 from llama_build.plugin import Setup, SetupContext
 from llama_build.system import process
 from llama_build.system.cache import Cache
-from llama_build.system.files import digest, remove, sha256
+from llama_build.system.files import digest, digest_files, remove, sha256, walk
 from llama_build.system.progress import duration, redact
 from llama_build.toolchain import jobs, sdk
 from llama_build.wheel import reader
@@ -85,12 +85,15 @@ def prepare(plan: Plan, settings: Settings) -> Job:
 
 
 def _source_hash(function: object) -> str:
-    """Returns the hash of the file that defines `function`, or "" if there is none.
+    """Returns the hash of the package or lone file that defines `function`, or "" if there is none.
 
-    Only its code tells us what a plugin's setup function will do.
+    Only its code, and the files beside that, tell us what a plugin's setup function will do.
     """
     code = getattr(getattr(function, "func", function), "__code__", None)
-    return sha256(Path(code.co_filename)) if code and Path(code.co_filename).is_file() else ""
+    if code is None or not (file := Path(code.co_filename)).is_file():
+        return ""
+    is_in_package = file.with_name("__init__.py").is_file()
+    return digest_files(dict(walk(file.parent))) if is_in_package else sha256(file)
 
 
 def _wheel_entry(job: Job, page: Path | None, cache: Cache) -> Path:

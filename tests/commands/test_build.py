@@ -20,6 +20,7 @@ from support import (
     compiled,
     contents,
     member,
+    register,
     run,
     start_build,
     wait_until,
@@ -84,6 +85,33 @@ def test_an_edit_gives_a_new_version_and_recompiles_only_that_file(toy, checkout
     assert compiled(cli("build", *arguments, env=toy).stderr) == {"llama.c"}
     [after] = set(before.parent.glob("*.whl")) - {before}
     assert b"llama_new" in member(after, "libllama.so")
+
+
+PACKAGED_PLUGIN = """
+from pathlib import Path
+from llama_build.plugin import Backend, Recipe, Setup
+
+def setup(context):
+    flags = Path(__file__).with_name("flags.txt").read_text()
+    return Setup(defines={"CMAKE_MODULE_LINKER_FLAGS": flags})
+
+recipe = Recipe(
+    defines={"GGML_TOY": True}, module="ggml-toy", symbol="ggml_backend_toy_reg", setup=setup
+)
+BACKENDS = [Backend(name="packaged", summary="A toy in a package", recipe=lambda _: recipe)]
+"""
+
+
+def test_an_edit_to_a_plugins_data_file_reaches_the_wheel(toy, tmp_path):
+    package = tmp_path / "site/packaged"
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text(PACKAGED_PLUGIN)
+    register(package.parent, "packaged", "from packaged import BACKENDS")
+    env = toy | {"PYTHONPATH": package.parent}
+    for name in ("first-edit", "second-edit"):
+        (package / "flags.txt").write_text(f"-Wl,--build-id=0x{name.encode().hex()}")
+        _, wheel = build("packaged", "--no-verify", "--out", name, env=env)
+        assert name.encode() in member(wheel, "libggml-toy.so")
 
 
 def test_a_define_reaches_the_binary_and_the_manifest(toy, tmp_path):
