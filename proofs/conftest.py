@@ -11,7 +11,6 @@ from under_wine import windows, windows_core  # noqa: F401 (these are fixtures)
 
 from llama_build.config import registry
 from llama_build.platforms import LINUX_X86_64, WINDOWS_X86_64
-from llama_build.system import engine
 from llama_build.system.cache import Cache
 from llama_build.system.progress import Progress
 from llama_build.toolchain.zig import Zig
@@ -141,7 +140,7 @@ def light_image(debian_root, podman, networked):
     """Makes a backend's `light` image, with a Debian root standing in for its default base."""
 
     def make(backend, wheels, suite, packages):
-        base = engine.reference(registry.discover().get(backend).image.base)
+        base = registry.discover().get(backend).image.base
         podman(debian_root(f"base-{suite}", suite, packages), base)
         arguments = ("image", backend, "--kind=light", "--wheels", wheels)
         [made] = cli_json(*arguments, env=networked)["images"]

@@ -6,6 +6,7 @@ import json
 import os
 from pathlib import Path
 
+from ._folders import SITE
 from ._messages import install_command
 
 TYPE_CHECKING = False  # The launcher of the programs imports this module, and must start quickly.
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from ._native import Ggml
 
 _FORMAT = 1
-_SITE = Path(__file__).absolute().parents[1]
 PACKAGE_PREFIX = "llama_cpp_backend_"
 
 
@@ -112,7 +112,7 @@ class Accelerator:
     def _refuse_foreign_exceptions(self) -> None:
         """Refuses a module that can throw C++ exceptions of a kind that the core cannot catch."""
         try:
-            core = json.loads((_SITE / "llama_cpp/manifest.json").read_bytes())
+            core = json.loads((SITE / "llama_cpp/manifest.json").read_bytes())
         except (OSError, ValueError):
             return  # A frozen program may lack the file.
         thrown, caught = self.base.manifest.get("exceptions"), core.get("exceptions")
@@ -205,5 +205,5 @@ def installed() -> list[Accelerator]:
     """Returns the installed accelerators, in the order of loading."""
     folders = _declared_folders()
     if "__compiled__" in globals():  # Nuitka keeps no entry points.
-        folders = {**folders_in([_SITE]), **folders}
+        folders = {**folders_in([SITE]), **folders}
     return in_load_order(folders)

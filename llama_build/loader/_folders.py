@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from pathlib import Path
+
+SITE = Path(__file__).absolute().parents[1]
+"""The site-packages folder that holds this package."""
 
 
 def matching(pattern: str) -> list[Path]:
@@ -12,11 +16,18 @@ def matching(pattern: str) -> list[Path]:
 
     A pattern is an absolute path, or begins with a variable. It may hold `*`.
     """
-    start, rest = Path(pattern).anchor, pattern[len(Path(pattern).anchor) :]
     if pattern.startswith("$"):
         variable, _, rest = pattern[1:].partition("/")
         start = os.environ.get(variable, "")
+    else:
+        start = Path(pattern).anchor
+        rest = pattern[len(start) :]
     return inside(Path(start).expanduser(), rest) if start else []
+
+
+def sites() -> list[Path]:
+    """Returns the folders that may hold other packages, with this package's own first."""
+    return [SITE, *map(Path, filter(os.path.isabs, sys.path))]
 
 
 def inside(folder: Path, pattern: str) -> list[Path]:

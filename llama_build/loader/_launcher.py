@@ -12,7 +12,7 @@ import signal
 import sys
 from pathlib import Path
 
-from . import _accelerators, _build_info, _messages
+from . import _accelerators, _build_info, _folders, _messages
 from ._accelerators import Accelerator, Unusable
 
 CPU_NAMES = ("cpu", "cpu-native")
@@ -25,8 +25,7 @@ def run(command: str) -> None:
     """Runs the program of this name with this process's arguments, and does not return."""
     program = _HERE / (f"{command}.exe" if os.name == "nt" else command)
     _require_core()
-    sites = [str(_HERE.parent), *filter(os.path.isabs, sys.path)]
-    accelerators = _accelerators.in_load_order(_accelerators.folders_in(sites))
+    accelerators = _accelerators.in_load_order(_accelerators.folders_in(_folders.sites()))
     names = ["cpu", *(accelerator.name for accelerator in accelerators)]
     demanded = _messages.demanded_backend()
     for name in _build_info.DEFAULT_BACKENDS:

@@ -3,13 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-import os
-import sys
-from pathlib import Path
 
 from . import _folders
-
-_SITE = Path(__file__).absolute().parents[1]
 
 
 def preload(name: str, patterns: list[str]) -> bool:
@@ -30,6 +25,5 @@ def _candidates(name: str, pattern: str) -> list[str]:
     if pattern.startswith(("$", "/")):
         folders = _folders.matching(pattern)
     else:
-        sites = [_SITE, *map(Path, filter(os.path.isabs, sys.path))]
-        folders = [folder for site in sites for folder in _folders.inside(site, pattern)]
+        folders = [folder for site in _folders.sites() for folder in _folders.inside(site, pattern)]
     return [str(folder / name) for folder in folders if (folder / name).exists()]
