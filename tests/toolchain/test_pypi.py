@@ -1,6 +1,9 @@
 import zipfile
 from pathlib import Path
 
+import pytest
+from support import Environment
+
 from llama_build.plugin import Sdk
 from llama_build.system import host
 from llama_build.system.cache import Cache
@@ -13,18 +16,24 @@ FILES = {
     "sdk-1.data/data/include/sdk.h": "a header",
     "sdk-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: sdk\nVersion: 1\n",
     "sdk-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    "sdk-1.dist-info/RECORD": "",
 }
+FILES["sdk-1.dist-info/RECORD"] = "".join(f"{name},,\n" for name in FILES)
+SDK = Sdk("sdk", ("sdk==1",), index="pypi")
 
 
-def test_files_for_an_environments_own_folders_are_kept(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_files_for_an_environments_own_folders_are_kept(tmp_path, monkeypatch, is_installed):
+    """An installed copy is passed over, since its libraries are not in site-packages."""
     with zipfile.ZipFile("sdk-1-py3-none-any.whl", "w") as wheel:
         for name, text in FILES.items():
             wheel.writestr(name, text)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
-    cache = Cache(Path("cache").absolute(), Progress())
-    folder = pypi.provide(Sdk("sdk", ("sdk==1",), index="pypi"), host.platform(), cache)
+    if is_installed:
+        user = Environment(tmp_path / "user")
+        user.install("sdk-1-py3-none-any.whl")
+        monkeypatch.syspath_prepend(user.site)
+    folder = pypi.provide(SDK, host.platform(), Cache(Path("cache").absolute(), Progress()))
     assert (folder / "lib/libsdk.so.1").read_text() == "a library"
     assert (folder / "include/sdk.h").read_text() == "a header"
     assert (folder / "sdk/__init__.py").exists()
