@@ -87,11 +87,13 @@ def test_it_configures_and_compiles_sample_files(arguments, code, tmp_path):
     """The build is interrupted once the first kernels exist."""
     output = tmp_path / "output"
 
-    def samples():
+    def work_folder():
         logs = re.findall(r"Building cuda\d+ .*\n  log: (.*)", output.read_text())
-        folder = Path(logs[0]).parent if logs else tmp_path
+        return Path(logs[0]).parent if logs else tmp_path
+
+    def samples():
         assert child.poll() is None, output.read_text()
-        return [file for file in folder.glob("build/**/*.cu.o") if fatbin.architectures(file)]
+        return list(filter(fatbin.architectures, work_folder().glob("build/**/*.cu.o")))
 
     fewest_kernels = ("-o", "weight-types=q8_0")
     command = [*COMMAND, "build", "--no-verify", *arguments.split(), *fewest_kernels]
@@ -101,8 +103,11 @@ def test_it_configures_and_compiles_sample_files(arguments, code, tmp_path):
             assert {
                 name for file in _tolerant(samples) for name in fatbin.architectures(file)
             } == code
-            if arguments.startswith("cuda12"):
-                assert not any(map(fatbin.uses_zstd, _tolerant(samples)))
+            is_cuda13 = arguments.startswith("cuda13")
+            assert set(map(fatbin.uses_zstd, _tolerant(samples))) == {is_cuda13}
+            commands = (work_folder() / "build/build.ninja").read_text()
+            assert " -O0" in commands
+            assert ("-compress-level" in commands) == is_cuda13
         finally:
             child.send_signal(signal.SIGTERM)
 
