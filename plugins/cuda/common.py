@@ -18,7 +18,7 @@ from llama_build.plugin import Option, Recipe, Request, Sdk, Setup, SetupContext
 from . import arch, kernels, limits, toolkit
 
 _HERE = Path(__file__).parent
-_MINUTES_PER_ARCHITECTURE = 50
+_MINUTES_PER_ARCHITECTURE = 45
 _COMPRESSION = "GGML_CUDA_COMPRESSION_MODE"
 CONTAINER_ENV = {"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_DRIVER_CAPABILITIES": "compute,utility"}
 
