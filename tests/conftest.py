@@ -49,6 +49,9 @@ def _clean_environment(tmp_path_factory):
             stray = name.startswith(("LLAMA_", "CMAKE_", "GGML_", "ROCM_", "GITHUB_", "GITLAB_"))
             if stray or name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS"):
                 patch.delenv(name)
+        # An active environment would become the target of `install` and `doctor`.
+        for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+            patch.delenv(name, raising=False)
         # The tests start thousands of Pythons, which must not each compile their modules again.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("LLAMA_BUILD_CACHE", str(tmp_path_factory.mktemp("cache")))

@@ -21,7 +21,7 @@ FILES["sdk-1.dist-info/RECORD"] = "".join(f"{name},,\n" for name in FILES)
 SDK = Sdk("sdk", ("sdk==1",), index="pypi")
 
 
-@pytest.mark.parametrize("is_installed", [False, True])
+@pytest.mark.parametrize("is_installed", [False, pytest.param(True, marks=pytest.mark.unix)])
 def test_files_for_an_environments_own_folders_are_kept(tmp_path, monkeypatch, is_installed):
     """An installed copy is passed over, since its libraries are not in site-packages."""
     with zipfile.ZipFile("sdk-1-py3-none-any.whl", "w") as wheel:
