@@ -56,8 +56,6 @@ def test_a_system_python_is_not_written_to_unasked(monkeypatch, tmp_path):
     from llama_build.commands.install import target
     from llama_build.errors import InputError
 
-    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
-        monkeypatch.delenv(name, raising=False)
     tool = Environment(tmp_path / "tool")
     (tool.folder / "pipx_metadata.json").touch()
     monkeypatch.setattr(sys, "executable", str(tool.python))
